@@ -1,0 +1,410 @@
+#include "collector/count/counter.h"
+
+#include "collector/count/rows.h"
+#include "collector/decode/decode.h"
+
+#define NO_BLOCK INT64_MIN
+
+/* A packet's shade is its colour, 0 or 1, or this. */
+#define UNCOLOURED 2
+#define SHADES 3
+
+struct open_block {
+	struct tally tallies[TALLY_KINDS][2];
+	uint64_t fates[FATE_END]; /* of the frames that went into no tally */
+	uint64_t other_dscps;
+};
+
+/*
+ * A stretch of time in which packets of one shade all go to the same tally. There are four in a
+ * block, so nearly every frame is placed in time by one comparison, and none by a division.
+ */
+struct zone {
+	int64_t start_ns;
+	int64_t end_ns;
+	struct open_block *arrival;
+	int64_t blocks[SHADES];
+	struct tally *tallies[SHADES]; /* both families'; NULL if the block has been reported */
+};
+
+struct counter {
+	struct marking marking;
+	struct counter_settings settings;
+	tap_id tap;
+	uint8_t shades[DSCP_MAX + 1];
+	struct zone zone;
+
+	struct open_block *ring;
+	int64_t ring_size;
+	int64_t oldest; /* NO_BLOCK while not watching */
+	int64_t first_reported;
+
+	int64_t watched_from_ns;
+	int64_t watched_until_ns;
+	bool ending;
+	uint64_t dropped;
+
+	int64_t to_withdraw;
+	int64_t withdrawn[2]; /* the latest of each colour */
+
+	struct rows *rows;
+	struct report report;
+};
+
+static struct open_block *open_block(const struct counter *counter, int64_t block)
+{
+	return &counter->ring[block % counter->ring_size];
+}
+
+struct counter *counter_create(const struct fabric *fabric, tap_id tap,
+                               struct counter_settings settings)
+{
+	struct counter *counter = mem_zeroed(1, sizeof *counter);
+
+	counter->marking = fabric->marking;
+	counter->settings = settings;
+	counter->tap = tap;
+	counter->rows = rows_create(fabric, tap);
+	counter->oldest = counter->to_withdraw = NO_BLOCK;
+	counter->withdrawn[0] = counter->withdrawn[1] = NO_BLOCK;
+	counter->first_reported = INT64_MAX;
+
+	memset(counter->shades, UNCOLOURED, sizeof counter->shades);
+	counter->shades[fabric->marking.dscp[0]] = 0;
+	counter->shades[fabric->marking.dscp[1]] = 1;
+
+	/* Two windows overlap at any time, and patience keeps earlier ones open. */
+	counter->ring_size =
+		2 +
+		marking_block_at(&fabric->marking,
+	                         settings.patience_ns + marking_interval_ns(&fabric->marking) - 1);
+	counter->ring = mem_zeroed((size_t)counter->ring_size, sizeof *counter->ring);
+	for (int64_t i = 0; i < counter->ring_size; i++)
+		for (enum tally_kind kind = 0; kind < TALLY_KINDS; kind++)
+			counter->ring[i].tallies[kind][1].ipv6 = true;
+	return counter;
+}
+
+static void for_each_tally(struct open_block *block, void (*visit)(struct tally *))
+{
+	for (enum tally_kind kind = 0; kind < TALLY_KINDS; kind++) {
+		visit(&block->tallies[kind][0]);
+		visit(&block->tallies[kind][1]);
+	}
+}
+
+void counter_destroy(struct counter *counter)
+{
+	if (!counter)
+		return;
+	for (int64_t i = 0; i < counter->ring_size; i++)
+		for_each_tally(&counter->ring[i], tally_free);
+	free(counter->ring);
+	rows_destroy(counter->rows);
+	report_free(&counter->report);
+	free(counter);
+}
+
+/* Time. */
+
+static int64_t due_time_ns(const struct counter *counter)
+{
+	return marking_window_end_ns(&counter->marking, counter->oldest) +
+	       counter->settings.patience_ns;
+}
+
+bool counter_due(const struct counter *counter)
+{
+	if (counter->oldest == NO_BLOCK)
+		return false;
+	return counter->ending || counter->to_withdraw != NO_BLOCK ||
+	       counter->watched_until_ns >= due_time_ns(counter);
+}
+
+int64_t counter_next_block(const struct counter *counter)
+{
+	return counter->oldest;
+}
+
+void counter_advance(struct counter *counter, int64_t time_ns)
+{
+	const struct marking *marking = &counter->marking;
+
+	if (counter->oldest == NO_BLOCK) {
+		int64_t earliest_ns = MAX(0, time_ns - counter->settings.patience_ns);
+
+		counter->oldest = MAX(0, MIN(marking_block_of(marking, earliest_ns, 0),
+		                             marking_block_of(marking, earliest_ns, 1)));
+		counter->watched_from_ns = MAX(counter->watched_from_ns, time_ns);
+		counter->watched_until_ns = time_ns;
+	} else if (time_ns > counter->watched_until_ns && !counter->ending) {
+		if (marking_block_at(marking, time_ns - counter->watched_until_ns) >=
+		    COUNTER_SILENCE_MAX)
+			counter_end(counter);
+		else
+			counter->watched_until_ns = time_ns;
+	}
+}
+
+void counter_blind(struct counter *counter, int64_t time_ns, uint64_t dropped)
+{
+	counter->watched_from_ns = MAX(counter->watched_from_ns, time_ns);
+	counter->dropped += dropped;
+}
+
+void counter_end(struct counter *counter)
+{
+	counter->ending = counter->oldest != NO_BLOCK;
+}
+
+static void bound_zone(struct counter *counter, int64_t time_ns)
+{
+	int64_t interval_ns = marking_interval_ns(&counter->marking);
+	int64_t band_ns = interval_ns / MARKING_OFF_PHASE_DIVISOR;
+	int64_t middle_ns = time_ns - time_ns % interval_ns + interval_ns / 2;
+	const int64_t edges_ns[] = {middle_ns - interval_ns / 2, middle_ns - band_ns, middle_ns,
+	                            middle_ns + band_ns, middle_ns + interval_ns / 2};
+	size_t i = 0;
+
+	while (i + 2 < LENGTH_OF(edges_ns) && time_ns >= edges_ns[i + 1])
+		i++;
+	counter->zone.start_ns = edges_ns[i];
+	counter->zone.end_ns = MIN(edges_ns[i + 1], due_time_ns(counter));
+}
+
+/* Sets the zone to the one around this time, unless a report falls due first. */
+static bool enter_zone(struct counter *counter, int64_t time_ns)
+{
+	const struct marking *marking = &counter->marking;
+	struct zone *zone = &counter->zone;
+
+	counter_advance(counter, time_ns);
+	if (counter_due(counter))
+		return false;
+
+	int64_t arrival = MAX(marking_block_at(marking, time_ns), counter->oldest);
+
+	bound_zone(counter, time_ns);
+	zone->arrival = open_block(counter, arrival);
+	zone->blocks[UNCOLOURED] = arrival;
+	zone->tallies[UNCOLOURED] = zone->arrival->tallies[TALLY_UNCOLOURED];
+
+	for (int colour = 0; colour < 2; colour++) {
+		int64_t block = marking_block_of(marking, time_ns, colour);
+		enum tally_kind kind = marking_is_off_phase(marking, time_ns, colour)
+		                               ? TALLY_OFF_PHASE
+		                               : TALLY_IN_PHASE;
+
+		zone->blocks[colour] = block;
+		zone->tallies[colour] =
+			block < counter->oldest ? NULL : open_block(counter, block)->tallies[kind];
+	}
+	return true;
+}
+
+static inline bool in_zone(const struct zone *zone, int64_t time_ns)
+{
+	return (uint64_t)(time_ns - zone->start_ns) < (uint64_t)(zone->end_ns - zone->start_ns);
+}
+
+/* The packet path. */
+
+/* A packet whose table entry is on its way from memory. */
+struct lookup {
+	struct tally *tally;
+	const uint8_t *macs;
+	const uint8_t *addresses;
+	uint32_t slot;
+	uint32_t bytes;
+};
+
+/*
+ * Grows the zone's tallies so that a batch of new flows fits, and gives NULL for those that may
+ * take no more. This is the only allocation, and once the tables have their size there is none.
+ */
+static void reserve_batch(struct counter *counter, struct tally *usable[SHADES][2])
+{
+	for (int shade = 0; shade < SHADES; shade++) {
+		for (int ipv6 = 0; ipv6 < 2; ipv6++) {
+			struct tally *pair = counter->zone.tallies[shade];
+			bool open = pair && pair[ipv6].n_entries <= counter->settings.max_flows;
+
+			usable[shade][ipv6] = open ? &pair[ipv6] : NULL;
+			if (open)
+				tally_reserve(&pair[ipv6], FRAME_BATCH_MAX);
+		}
+	}
+}
+
+/* Books a packet for which there is no tally. Returns whether that makes a report due. */
+static bool refuse(struct counter *counter, int shade)
+{
+	int64_t block = counter->zone.blocks[shade];
+
+	if (counter->zone.tallies[shade]) {
+		open_block(counter, block)
+			->fates[shade == UNCOLOURED ? FATE_UNCOLOURED : FATE_OVERFLOW]++;
+		return false;
+	}
+
+	counter->zone.arrival->fates[FATE_LATE]++;
+	if (block < counter->first_reported)
+		return false;
+
+	/* Time has gone back, and what follows may land in the open blocks a second time. */
+	counter_blind(counter, counter->watched_until_ns, 0);
+	if (block == counter->withdrawn[shade])
+		return false;
+	counter->to_withdraw = counter->withdrawn[shade] = block;
+	return true;
+}
+
+static void discard(struct counter *counter, const struct frame *frame, enum fate fate)
+{
+	counter->zone.arrival->fates[fate]++;
+	if (fate == FATE_TRUNCATED) /* it may have been RoCE, of either colour */
+		counter_blind(counter, frame->time_ns, 0);
+}
+
+TALLY_INLINE struct lookup start_lookup(struct tally *tally, bool ipv6, const struct frame *frame,
+                                        const struct roce_packet *packet)
+{
+	size_t slot = tally_slot(tally, ipv6, frame->data, packet->addresses);
+
+	__builtin_prefetch(tally_at(tally, ipv6, slot), 1);
+	return (struct lookup){tally, frame->data, packet->addresses, (uint32_t)slot,
+	                       packet->bytes};
+}
+
+TALLY_INLINE void finish_lookup(const struct lookup *lookup, bool ipv6)
+{
+	struct tally_entry *entry =
+		tally_entry(lookup->tally, ipv6, lookup->slot, lookup->macs, lookup->addresses);
+
+	entry->packets++;
+	entry->bytes += lookup->bytes;
+}
+
+/*
+ * Counts up to a batch of frames while they lie in the zone, in two passes: the first decodes
+ * and asks for each packet's cache line, so that the second finds them all fetched.
+ */
+static size_t count_in_zone(struct counter *counter, const struct frame *frames, size_t n)
+{
+	const struct zone zone = counter->zone;
+	struct lookup lookups[FRAME_BATCH_MAX];
+	struct lookup *end = lookups;
+	struct tally *tallies[SHADES][2];
+	size_t done = 0;
+
+	reserve_batch(counter, tallies);
+	while (done < n && in_zone(&zone, frames[done].time_ns)) {
+		const struct frame *frame = &frames[done++];
+		struct roce_packet packet;
+		enum fate fate = decode_frame(frame, &packet);
+
+		if (fate != FATE_COUNTED) {
+			discard(counter, frame, fate);
+			continue;
+		}
+
+		int shade = counter->shades[packet.dscp];
+		struct tally *tally = tallies[shade][packet.ipv6];
+
+		if (shade == UNCOLOURED && packet.cnp) {
+			discard(counter, frame, FATE_CNP);
+			continue;
+		}
+		if (shade == UNCOLOURED)
+			zone.arrival->other_dscps |= UINT64_C(1) << packet.dscp;
+		if (!tally && refuse(counter, shade))
+			break;
+		if (tally)
+			*end++ = packet.ipv6 ? start_lookup(tally, true, frame, &packet)
+			                     : start_lookup(tally, false, frame, &packet);
+	}
+
+	for (const struct lookup *lookup = lookups; lookup < end; lookup++) {
+		if (lookup->tally->ipv6)
+			finish_lookup(lookup, true);
+		else
+			finish_lookup(lookup, false);
+	}
+	return done;
+}
+
+size_t counter_feed(struct counter *counter, const struct frame *frames, size_t n)
+{
+	size_t done = 0;
+
+	while (done < n && !counter_due(counter)) {
+		if (!in_zone(&counter->zone, frames[done].time_ns) &&
+		    !enter_zone(counter, frames[done].time_ns))
+			break;
+		done += count_in_zone(counter, frames + done, MIN(n - done, FRAME_BATCH_MAX));
+		counter->watched_until_ns =
+			MAX(counter->watched_until_ns, frames[done - 1].time_ns);
+	}
+	return done;
+}
+
+/* Reports. */
+
+static bool watched_whole(const struct counter *counter, const struct report *report)
+{
+	const struct marking *marking = &counter->marking;
+
+	return counter->watched_from_ns <= marking_window_start_ns(marking, report->block) &&
+	       counter->watched_until_ns >= marking_window_end_ns(marking, report->block) &&
+	       report->frames[FATE_OVERFLOW] == 0 && report->dropped == 0;
+}
+
+static void close_oldest(struct counter *counter, struct report *report)
+{
+	struct open_block *block = open_block(counter, counter->oldest);
+
+	report->block = counter->oldest++;
+	report->dropped = counter->dropped;
+	report->other_dscps = block->other_dscps;
+	memcpy(report->frames, block->fates, sizeof report->frames);
+	rows_fill(counter->rows, block->tallies, report);
+	report->complete = watched_whole(counter, report);
+
+	for_each_tally(block, tally_clear);
+	memset(block->fates, 0, sizeof block->fates);
+	block->other_dscps = 0;
+	counter->dropped = 0;
+	counter->zone = (struct zone){0};
+
+	if (counter->ending && marking_window_start_ns(&counter->marking, counter->oldest) >
+	                               counter->watched_until_ns) {
+		counter->oldest = NO_BLOCK;
+		counter->ending = false;
+	}
+}
+
+const struct report *counter_take(struct counter *counter)
+{
+	struct report *report = &counter->report;
+	uint64_t frames = 0;
+
+	report_clear(report);
+	report->tap = counter->tap;
+	report->has_frames = true;
+
+	if (counter->to_withdraw != NO_BLOCK) {
+		/* Only a complete report replaces a complete one. */
+		report->block = counter->to_withdraw;
+		report->complete = report->narrowed = true;
+		counter->to_withdraw = NO_BLOCK;
+		return report;
+	}
+
+	close_oldest(counter, report);
+	for (enum fate fate = 0; fate < FATE_END; fate++)
+		frames += report->frames[fate];
+	if (!report->complete && frames == 0 && report->dropped == 0)
+		return NULL;
+	counter->first_reported = MIN(counter->first_reported, report->block);
+	return report;
+}

@@ -1,0 +1,51 @@
+/* Finds the RoCEv2 packet in a frame: Ethernet, any VLAN tags, IPv4 or IPv6, UDP to port 4791. */
+#pragma once
+
+#include <netinet/in.h>
+
+#include "collector/decode/frame.h"
+#include "lib/model/report.h"
+#include "lib/wire/packet.h"
+
+struct roce_packet {
+	const uint8_t *addresses; /* in the frame: the source, then the destination */
+	uint32_t bytes;           /* IP length */
+	uint8_t dscp;
+	bool ipv6;
+	bool cnp; /* false if the capture ends before the opcode */
+};
+
+/* FATE_COUNTED for any RoCEv2 packet, and otherwise why it is none. Reads only captured bytes. */
+enum fate decode_any(const struct frame *frame, struct roce_packet *packet);
+
+/* The same result, with the usual frame (untagged IPv4 without options) decided in line. */
+static inline enum fate decode_frame(const struct frame *frame, struct roce_packet *packet)
+{
+	enum {
+		IP = ETH_HEADER_SIZE,
+		UDP = IP + IPV4_HEADER_SIZE,
+		BTH = UDP + UDP_HEADER_SIZE,
+	};
+	const uint8_t *data = frame->data;
+
+	if (frame->captured > BTH && packet_get16(data + ETH_TYPE) == ETH_TYPE_IPV4 &&
+	    data[IP] == 0x45 && data[IP + IPV4_PROTOCOL] == IPPROTO_UDP &&
+	    (packet_get16(data + IP + IPV4_FRAGMENT) & IPV4_FRAGMENT_MASK) == 0 &&
+	    packet_get16(data + UDP + UDP_DST_PORT) == UDP_PORT_ROCE &&
+	    packet_get16(data + IP + IPV4_TOTAL_LENGTH) >= BTH - IP) {
+		*packet = (struct roce_packet){
+			.addresses = data + IP + IPV4_SRC,
+			.bytes = packet_get16(data + IP + IPV4_TOTAL_LENGTH),
+			.dscp = data[IP + IPV4_TOS] >> 2,
+			.cnp = data[BTH + BTH_OPCODE] == BTH_CNP,
+		};
+		return FATE_COUNTED;
+	}
+
+	/* Through a copy, so that the caller's packet can live in registers. */
+	struct roce_packet found = {0};
+	enum fate fate = decode_any(frame, &found);
+
+	*packet = found;
+	return fate;
+}

@@ -1,0 +1,22 @@
+/* The command line of `dyetrace collect`, which both of its executables read. */
+#pragma once
+
+#include "lib/base/options.h"
+
+struct settings {
+	const char *fabric_path;
+	bool json;
+	bool quiet;
+	double duration_s; /* 0 for no limit */
+	int64_t max_flows;
+	int64_t buffer_mb;
+
+	/* One kind of input is given. With DPDK, the operands are its EAL options. */
+	string_list operands;
+	string_list interfaces;
+	string_list dpdk_devices;
+};
+
+/* Exits after --help or a mistake. */
+void settings_parse(struct settings *settings, int argc, char **argv);
+void settings_free(struct settings *settings);

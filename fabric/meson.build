@@ -1,0 +1,1 @@
+fabric_main = files('check.c', 'main.c')

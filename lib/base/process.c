@@ -1,0 +1,88 @@
+#include "lib/base/process.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "config.h"
+#include "lib/base/text.h"
+
+static volatile sig_atomic_t stop_requested;
+
+char *process_find(const char *name, struct error *error)
+{
+	static const char *const folders[] = {".", DYETRACE_LIBEXEC_FROM_BIN};
+	char *self = realpath("/proc/self/exe", NULL);
+
+	if (!self) {
+		error_format(error, "/proc/self/exe: %s; is /proc mounted?", strerror(errno));
+		return NULL;
+	}
+
+	const char *home = dirname(self);
+	char *path = NULL;
+
+	for (size_t i = 0; i < LENGTH_OF(folders) && !path; i++) {
+		path = text_format("%s/%s/dyetrace-%s", home, folders[i], name);
+		if (access(path, X_OK) != 0) {
+			free(path);
+			path = NULL;
+		}
+	}
+	if (!path)
+		error_format(error, "dyetrace-%s is not in %s; build or install it", name, home);
+	free(self);
+	return path;
+}
+
+void process_exec(const char *name, char **argv, struct error *error)
+{
+	char *path = process_find(name, error);
+
+	if (!path)
+		return;
+	argv[0] = path;
+	execv(path, argv);
+	error_format(error, "%s: %s", path, strerror(errno));
+	free(path);
+}
+
+static void request_stop(int signal_number)
+{
+	(void)signal_number;
+	stop_requested = 1;
+}
+
+void process_catch_stop(void)
+{
+	struct sigaction action = {.sa_handler = request_stop, .sa_flags = SA_RESTART};
+
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
+}
+
+bool process_stop_requested(void)
+{
+	return stop_requested;
+}
+
+bool process_flush_output(struct error *error)
+{
+	if (fflush(stdout) != 0 || ferror(stdout))
+		return error_set(error, "cannot write to standard output: %s", strerror(errno));
+	return true;
+}
+
+void process_allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}

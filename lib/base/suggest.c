@@ -1,0 +1,65 @@
+#include "lib/base/suggest.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "lib/base/mem.h"
+
+#define WORD_MAX 63
+
+static bool same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Insertions, deletions, replacements and swaps of neighbours. Letter case is free. */
+static size_t edit_distance(const char *a, size_t n_a, const char *b, size_t n_b)
+{
+	unsigned char cost[WORD_MAX + 1][WORD_MAX + 1];
+
+	for (size_t i = 0; i <= n_a; i++) {
+		for (size_t j = 0; j <= n_b; j++) {
+			if (i == 0 || j == 0) {
+				cost[i][j] = (unsigned char)(i + j);
+				continue;
+			}
+
+			int least = cost[i - 1][j - 1] + !same_letter(a[i - 1], b[j - 1]);
+
+			least = MIN(least, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
+			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+			    same_letter(a[i - 2], b[j - 1]))
+				least = MIN(least, cost[i - 2][j - 2] + 1);
+			cost[i][j] = (unsigned char)least;
+		}
+	}
+	return cost[n_a][n_b];
+}
+
+void suggest_consider(struct suggestion *suggestion, const char *known)
+{
+	size_t n_typed = strlen(suggestion->typed);
+	size_t n_known = strlen(known);
+
+	if (n_typed > WORD_MAX || n_known > WORD_MAX)
+		return;
+
+	size_t distance = edit_distance(suggestion->typed, n_typed, known, n_known);
+	size_t allowed = MIN(3, (MAX(n_typed, n_known) + 1) / 4);
+
+	if (distance <= allowed && (!suggestion->best || distance < suggestion->distance)) {
+		suggestion->best = known;
+		suggestion->distance = distance;
+	}
+}
+
+const char *suggest_phrase(struct suggestion *suggestion, const char *otherwise)
+{
+	if (!suggestion->best)
+		return otherwise;
+	snprintf(suggestion->phrase, sizeof suggestion->phrase, "did you mean \"%s\"?",
+	         suggestion->best);
+	return suggestion->phrase;
+}

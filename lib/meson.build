@@ -1,0 +1,36 @@
+lib_needs = [dependency('jansson'), dependency('zlib')]
+
+lib = declare_dependency(
+  link_with: static_library(
+    'dyetrace',
+    files(
+      'base/array.c',
+      'base/error.c',
+      'base/intern.c',
+      'base/log.c',
+      'base/mem.c',
+      'base/options.c',
+      'base/process.c',
+      'base/reader.c',
+      'base/suggest.c',
+      'base/text.c',
+      'model/address.c',
+      'model/digest.c',
+      'model/fabric.c',
+      'model/report.c',
+      'model/tap.c',
+      'wire/fabric_file.c',
+      'wire/fabric_json.c',
+      'wire/json.c',
+      'wire/problems.c',
+      'wire/report_parse.c',
+      'wire/report_write.c',
+      'wire/sniff.c',
+      'wire/walk.c',
+    ),
+    include_directories: root,
+    dependencies: lib_needs,
+  ),
+  include_directories: root,
+  dependencies: lib_needs,
+)

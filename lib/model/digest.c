@@ -1,0 +1,124 @@
+#include "lib/model/digest.h"
+
+void digest_add(struct digest *digest, const struct report *report)
+{
+	bool first = digest->reports++ == 0;
+
+	digest->first_block = first ? report->block : MIN(digest->first_block, report->block);
+	digest->last_block = first ? report->block : MAX(digest->last_block, report->block);
+	digest->complete_reports += report_measures(report);
+	digest->dropped += report->dropped;
+	digest->other_dscps |= report->other_dscps;
+	digest->has_frames |= report->has_frames;
+
+	array_for_each (row, &report->counts)
+		digest->packets += row->packets;
+	array_for_each (row, &report->uncoloured)
+		digest->uncoloured += row->packets;
+	array_for_each (mac, &report->unknown_macs)
+		report_note_mac(&digest->unknown_macs, *mac);
+	for (enum fate fate = 0; fate < FATE_END; fate++)
+		digest->frames[fate] += report->frames[fate];
+}
+
+void digest_free(struct digest *digest)
+{
+	array_free(&digest->unknown_macs);
+}
+
+static uint64_t count_uncoloured(const struct digest *digest)
+{
+	return MAX(digest->uncoloured, digest->frames[FATE_UNCOLOURED]);
+}
+
+bool digest_saw_roce(const struct digest *digest)
+{
+	const uint64_t *frames = digest->frames;
+
+	return digest->packets || count_uncoloured(digest) || frames[FATE_UNATTRIBUTED] ||
+	       frames[FATE_ELSEWHERE] || frames[FATE_LATE] || frames[FATE_OVERFLOW];
+}
+
+static char *describe_no_roce(const struct digest *digest)
+{
+	uint64_t frames = 0;
+
+	for (enum fate fate = 0; fate < FATE_END; fate++)
+		frames += digest->frames[fate];
+	if (!digest->has_frames)
+		return text_format("counted no RoCE packets");
+	return text_format("saw no RoCE (UDP to port 4791) in %s frame%s", text_count(frames).s,
+	                   text_plural(frames));
+}
+
+static char *describe_uncoloured(const struct digest *digest, const struct marking *marking)
+{
+	uint64_t packets = count_uncoloured(digest);
+	text_buffer text = {0};
+	const char *before = "DSCP ";
+
+	text_add(&text, "saw %s unmarked RoCE packet%s, on ", text_count(packets).s,
+	         text_plural(packets));
+	for (int dscp = 0; dscp <= DSCP_MAX; dscp++) {
+		if (digest->other_dscps >> dscp & 1) {
+			text_add(&text, "%s%d", before, dscp);
+			before = ", ";
+		}
+	}
+	text_add(&text, "%s and not %d or %d; send with traffic class %d (NCCL_IB_TC=%d)",
+	         digest->other_dscps ? "" : "another DSCP", marking->dscp[0], marking->dscp[1],
+	         marking->dscp[0] << 2 | 2, marking->dscp[0] << 2 | 2);
+	return text.at;
+}
+
+static char *describe_unattributed(const struct digest *digest)
+{
+	uint64_t packets = digest->frames[FATE_UNATTRIBUTED];
+	text_buffer text = {0};
+
+	text_add(&text, "could not tell the port of %s RoCE packet%s", text_count(packets).s,
+	         text_plural(packets));
+	if (digest->unknown_macs.n == 0)
+		text_add(&text,
+		         ": a bridged frame looks the same going in and out, so mirror ingress "
+		         "only and say so under \"taps\"");
+	array_for_each (mac, &digest->unknown_macs)
+		text_add(&text, "%s%s",
+		         mac == digest->unknown_macs.at ? ": the fabric file lacks MAC " : ", ",
+		         mac_text(*mac).s);
+	return text.at;
+}
+
+void digest_caveats(const struct digest *digest, const struct marking *marking,
+                    sentence_list *caveats)
+{
+	static const struct {
+		enum fate fate;
+		const char *reason;
+	} reasons[] = {
+		{FATE_ELSEWHERE, "from ports that it is not said to see; is it the right tap?"},
+		{FATE_TUNNELLED, "in GRE, ERSPAN or VXLAN, which are not unwrapped"},
+		{FATE_TRUNCATED, "cut before the UDP port; capture at least 128 bytes of each"},
+		{FATE_LATE, "whose timestamps step back; sort the capture with reordercap"},
+		{FATE_OVERFLOW, "because the flow table was full; raise --max-flows"},
+	};
+
+	if (!digest_saw_roce(digest))
+		array_push(caveats, describe_no_roce(digest));
+	if (count_uncoloured(digest) > 0)
+		array_push(caveats, describe_uncoloured(digest, marking));
+	if (digest->frames[FATE_UNATTRIBUTED] > 0)
+		array_push(caveats, describe_unattributed(digest));
+	for (size_t i = 0; i < LENGTH_OF(reasons); i++) {
+		uint64_t frames = digest->frames[reasons[i].fate];
+
+		if (frames > 0)
+			array_push(caveats,
+			           text_format("did not count %s frame%s %s", text_count(frames).s,
+			                       text_plural(frames), reasons[i].reason));
+	}
+	if (digest->dropped > 0)
+		array_push(caveats, text_format("dropped %s frame%s while capturing",
+		                                text_count(digest->dropped).s,
+		                                text_plural(digest->dropped)));
+}

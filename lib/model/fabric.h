@@ -1,0 +1,164 @@
+/*
+ * The fabric: nodes, their ports, the cables between them and the taps that watch them.
+ * Everything is numbered densely from 0, with ID_NONE for "none". Once built, a fabric is only
+ * read, and any thread may do so.
+ */
+#pragma once
+
+#include "lib/base/array.h"
+#include "lib/base/intern.h"
+#include "lib/model/address.h"
+#include "lib/model/marking.h"
+
+#define FABRIC_NAME_MAX 255
+
+typedef uint32_t node_id;
+typedef uint32_t port_id;
+typedef uint32_t point_id;   /* one direction of a port */
+typedef uint32_t element_id; /* what can lose packets: a node, or one direction of a link */
+
+enum direction {
+	DIRECTION_RX,
+	DIRECTION_TX,
+};
+
+struct label {
+	char *key;
+	char *value;
+};
+
+typedef ARRAY(struct label) label_list;
+typedef ARRAY(struct mac) mac_list;
+
+struct node {
+	char *name;
+	bool is_host; /* hosts do not forward */
+	id_list ports;
+	mac_list macs;
+	label_list labels;
+};
+
+struct port {
+	char *name;          /* node:port */
+	char *point_name[2]; /* by direction */
+	node_id node;
+	port_id peer;
+	mac_list macs; /* if empty, the node's */
+	bool has_ip;
+	label_list labels;
+};
+
+/* A tap that the fabric file lists; see tap.h for the others. */
+struct listed_tap {
+	char *name;
+	id_list points;    /* sorted */
+	bool shares_input; /* its frames are picked out by tunnel or VLAN */
+};
+
+struct fabric {
+	struct marking marking;
+	ARRAY(struct node) nodes;
+	ARRAY(struct port) ports;
+	ARRAY(struct listed_tap) taps;
+
+	/* Private. */
+	struct intern node_names;
+	struct intern port_names;
+	struct intern tap_names;
+	struct intern macs;
+	struct intern ips;
+	ARRAY(id_list) ip_ports;
+};
+
+struct fabric *fabric_create(void);
+void fabric_destroy(struct fabric *fabric);
+
+/* Building. Names are copied. Adding a node or port that exists returns it. */
+node_id fabric_add_node(struct fabric *fabric, const char *name, bool is_host);
+port_id fabric_add_port(struct fabric *fabric, node_id node, const char *short_name);
+void fabric_add_link(struct fabric *fabric, port_id a, port_id b);
+void fabric_add_mac(struct fabric *fabric, mac_list *owner, struct mac mac);
+void fabric_add_ip(struct fabric *fabric, port_id port, const struct ip *ip);
+/* Takes over the tap's name and points. */
+void fabric_add_tap(struct fabric *fabric, struct listed_tap tap);
+
+node_id fabric_find_node(const struct fabric *fabric, const char *name, size_t length);
+port_id fabric_find_port(const struct fabric *fabric, const char *name, size_t length);
+point_id fabric_find_point(const struct fabric *fabric, const char *name);
+uint32_t fabric_find_listed_tap(const struct fabric *fabric, const char *name);
+/* The ports that have this address, all of one host; NULL if it is outside the fabric. */
+const id_list *fabric_find_ip(const struct fabric *fabric, const struct ip *ip);
+bool fabric_knows_mac(const struct fabric *fabric, struct mac mac);
+
+const mac_list *fabric_port_macs(const struct fabric *fabric, port_id port);
+bool fabric_port_has_mac(const struct fabric *fabric, port_id port, struct mac mac);
+
+static inline const struct node *fabric_port_node(const struct fabric *fabric, port_id port)
+{
+	return &fabric->nodes.at[fabric->ports.at[port].node];
+}
+
+/* Points. */
+
+static inline size_t fabric_point_count(const struct fabric *fabric)
+{
+	return 2 * fabric->ports.n;
+}
+
+static inline point_id point_at(port_id port, enum direction direction)
+{
+	return 2 * port + direction;
+}
+
+static inline port_id point_port(point_id point)
+{
+	return point / 2;
+}
+
+static inline enum direction point_direction(point_id point)
+{
+	return point % 2;
+}
+
+static inline const char *point_name(const struct fabric *fabric, point_id point)
+{
+	return fabric->ports.at[point_port(point)].point_name[point_direction(point)];
+}
+
+/* Elements. A link's direction has the number of the port that it leaves; nodes follow. */
+
+static inline size_t fabric_element_count(const struct fabric *fabric)
+{
+	return fabric->ports.n + fabric->nodes.n;
+}
+
+static inline bool element_is_link(const struct fabric *fabric, element_id element)
+{
+	return element < fabric->ports.n;
+}
+
+static inline element_id element_of_node(const struct fabric *fabric, node_id node)
+{
+	return (element_id)fabric->ports.n + node;
+}
+
+static inline const struct node *element_node(const struct fabric *fabric, element_id element)
+{
+	return &fabric->nodes.at[element - fabric->ports.n];
+}
+
+/* Whether packets cross it: a cabled link or a switch. */
+bool element_forwards(const struct fabric *fabric, element_id element);
+
+/*
+ * Every point lies between two elements. These give the one that its packets have just left and
+ * the one that they enter, or ID_NONE where that is a host or beyond an uncabled port.
+ */
+element_id element_before(const struct fabric *fabric, point_id point);
+element_id element_after(const struct fabric *fabric, point_id point);
+
+struct element_name {
+	char s[4 * FABRIC_NAME_MAX + 8];
+};
+
+struct element_name element_name(const struct fabric *fabric, element_id element);

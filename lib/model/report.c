@@ -1,0 +1,53 @@
+#include "lib/model/report.h"
+
+const char *fate_name(enum fate fate)
+{
+	static const char *const names[FATE_END] = {
+		[FATE_COUNTED] = "counted",
+		[FATE_UNCOLOURED] = "uncoloured",
+		[FATE_CNP] = "cnp",
+		[FATE_NOT_IP] = "not_ip",
+		[FATE_NOT_ROCE] = "not_roce",
+		[FATE_TUNNELLED] = "tunnelled",
+		[FATE_FRAGMENT] = "fragment",
+		[FATE_MALFORMED] = "malformed",
+		[FATE_TRUNCATED] = "truncated",
+		[FATE_UNATTRIBUTED] = "unattributed",
+		[FATE_ELSEWHERE] = "elsewhere",
+		[FATE_LATE] = "late",
+		[FATE_OVERFLOW] = "overflow",
+	};
+
+	return names[fate];
+}
+
+void report_note_mac(mac_list *macs, struct mac mac)
+{
+	array_for_each (held, macs)
+		if (mac_equal(*held, mac))
+			return;
+	if (macs->n < REPORT_UNKNOWN_MACS_MAX)
+		array_push(macs, mac);
+}
+
+void report_clear(struct report *report)
+{
+	*report = (struct report){
+		.counts = {report->counts.at, 0, report->counts.room},
+		.uncoloured = {report->uncoloured.at, 0, report->uncoloured.room},
+		.unobserved = {report->unobserved.at, 0, report->unobserved.room},
+		.points = {report->points.at, 0, report->points.room},
+		.sees = {report->sees.at, 0, report->sees.room},
+		.unknown_macs = {report->unknown_macs.at, 0, report->unknown_macs.room},
+	};
+}
+
+void report_free(struct report *report)
+{
+	array_free(&report->counts);
+	array_free(&report->uncoloured);
+	array_free(&report->unobserved);
+	array_free(&report->points);
+	array_free(&report->sees);
+	array_free(&report->unknown_macs);
+}

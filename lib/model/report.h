@@ -1,0 +1,80 @@
+/* A report: what one tap counted in one block. docs/formats.md gives each field's meaning. */
+#pragma once
+
+#include "lib/model/tap.h"
+
+/* What became of each frame of a capture. Every frame has exactly one fate. */
+enum fate {
+	FATE_COUNTED,
+	FATE_UNCOLOURED, /* RoCEv2 on neither DSCP */
+	FATE_CNP,        /* a congestion notification on neither DSCP */
+	FATE_NOT_IP,
+	FATE_NOT_ROCE,
+	FATE_TUNNELLED, /* GRE or VXLAN, whatever is inside */
+	FATE_FRAGMENT,
+	FATE_MALFORMED,
+	FATE_TRUNCATED,    /* captured too short to tell */
+	FATE_UNATTRIBUTED, /* RoCEv2 whose MAC addresses do not decide the point */
+	FATE_ELSEWHERE,    /* RoCEv2 of a point that the tap is not said to see */
+	FATE_LATE,         /* its block had been reported */
+	FATE_OVERFLOW,     /* the flow table was full */
+	FATE_END,
+};
+
+const char *fate_name(enum fate fate);
+
+#define REPORT_UNKNOWN_MACS_MAX 4
+
+struct report_row {
+	struct flow flow;
+	uint64_t packets;
+	uint64_t bytes;
+	uint64_t off_phase;
+	uint32_t first_point; /* in the report's `points` */
+	uint32_t n_points;    /* several: a group, counted as one */
+	bool has_flow;        /* otherwise the row holds the rest of its point's traffic */
+	bool has_bytes;
+};
+
+typedef ARRAY(struct report_row) report_rows;
+
+/* A zeroed report is empty. It owns its arrays. */
+struct report {
+	tap_id tap;
+	int64_t block;
+	bool complete;
+
+	report_rows counts;
+	report_rows uncoloured;
+	report_rows unobserved;
+	id_list points;
+
+	bool narrowed; /* the tap saw only `sees` in this block */
+	id_list sees;  /* sorted */
+
+	uint64_t dropped;     /* frames that the capture itself lost */
+	uint64_t other_dscps; /* bit d: uncoloured packets had DSCP d */
+	mac_list unknown_macs;
+	bool has_frames; /* the tap reads frames, and `frames` holds their fates */
+	uint64_t frames[FATE_END];
+};
+
+static inline const point_id *report_row_points(const struct report *report,
+                                                const struct report_row *row)
+{
+	return report->points.at + row->first_point;
+}
+
+/* Whether its counts can be subtracted: the tap watched something, and for the whole block. */
+static inline bool report_measures(const struct report *report)
+{
+	return report->complete && report->dropped == 0 &&
+	       !(report->narrowed && report->sees.n == 0);
+}
+
+/* Adds a MAC to a list of at most REPORT_UNKNOWN_MACS_MAX different ones. */
+void report_note_mac(mac_list *macs, struct mac mac);
+
+/* Empties the report and keeps its memory. */
+void report_clear(struct report *report);
+void report_free(struct report *report);

@@ -1,0 +1,27 @@
+/* What every JSON format of dyetrace shares, on top of jansson. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "lib/base/error.h"
+
+/* The largest integer that every JSON reader keeps exact. */
+#define JSON_EXACT_MAX ((INT64_C(1) << 53) - 1)
+
+/* A member, or NULL where it is absent or null. */
+json_t *json_member(const json_t *object, const char *key);
+
+struct json_excerpt {
+	char s[96];
+};
+
+/* The start of a value as it was written, for messages; "missing" for NULL. */
+struct json_excerpt json_excerpt(const json_t *value);
+
+/* Reads a whole number, also where it was written as 250.0 or 1e3. */
+bool json_whole(const json_t *value, int64_t min, int64_t max, int64_t *number,
+                struct error *error);
+
+/* Fails unless the object's "version" is one that this release reads. */
+bool json_check_version(const json_t *object, int64_t newest, struct error *error);

@@ -1,0 +1,102 @@
+/* The layout of a RoCEv2 frame and of a pcap file, for those who read them and who write them. */
+#pragma once
+
+#include <stdint.h>
+
+#define ETH_DST 0
+#define ETH_SRC 6
+#define ETH_TYPE 12
+#define ETH_HEADER_SIZE 14
+#define VLAN_TAG_SIZE 4
+
+#define ETH_TYPE_IPV4 0x0800
+#define ETH_TYPE_IPV6 0x86dd
+#define ETH_TYPE_VLAN 0x8100
+#define ETH_TYPE_QINQ 0x88a8
+#define ETH_TYPE_QINQ_OLD 0x9100
+
+#define IPV4_TOS 1
+#define IPV4_TOTAL_LENGTH 2
+#define IPV4_ID 4
+#define IPV4_FRAGMENT 6
+#define IPV4_TTL 8
+#define IPV4_PROTOCOL 9
+#define IPV4_CHECKSUM 10
+#define IPV4_SRC 12
+#define IPV4_DST 16
+#define IPV4_HEADER_SIZE 20
+#define IPV4_DONT_FRAGMENT 0x4000
+#define IPV4_FRAGMENT_MASK 0x3fff /* "more fragments" and the offset */
+
+#define IPV6_PAYLOAD_LENGTH 4
+#define IPV6_NEXT_HEADER 6
+#define IPV6_HOP_LIMIT 7
+#define IPV6_SRC 8
+#define IPV6_DST 24
+#define IPV6_HEADER_SIZE 40
+
+#define UDP_SRC_PORT 0
+#define UDP_DST_PORT 2
+#define UDP_LENGTH 4
+#define UDP_CHECKSUM 6
+#define UDP_HEADER_SIZE 8
+#define UDP_PORT_ROCE 4791
+#define UDP_PORT_VXLAN 4789
+
+#define BTH_OPCODE 0
+#define BTH_PKEY 2
+#define BTH_FECN_BECN 4
+#define BTH_DEST_QP 4 /* the low 24 bits of this word */
+#define BTH_PSN 8     /* likewise; the top bit asks for an ACK */
+#define BTH_SIZE 12
+#define RETH_KEY 8
+#define RETH_LENGTH 12
+#define RETH_SIZE 16
+#define AETH_SIZE 4
+#define ICRC_SIZE 4
+
+enum bth_opcode {
+	BTH_RDMA_WRITE_FIRST = 0x06,
+	BTH_RDMA_WRITE_MIDDLE = 0x07,
+	BTH_RDMA_WRITE_LAST = 0x08,
+	BTH_ACKNOWLEDGE = 0x11,
+	BTH_CNP = 0x81,
+};
+
+static inline uint16_t packet_get16(const uint8_t *at)
+{
+	return (uint16_t)(at[0] << 8 | at[1]);
+}
+
+static inline void packet_put16(uint8_t *at, uint32_t value)
+{
+	at[0] = (uint8_t)(value >> 8);
+	at[1] = (uint8_t)value;
+}
+
+static inline void packet_put32(uint8_t *at, uint32_t value)
+{
+	packet_put16(at, value >> 16);
+	packet_put16(at + 2, value);
+}
+
+#define SAVEFILE_MAGIC_US 0xa1b2c3d4U
+#define SAVEFILE_MAGIC_NS 0xa1b23c4dU
+#define SAVEFILE_LINKTYPE_ETHERNET 1
+
+/* Both are in the byte order of the machine that wrote them. */
+struct savefile_header {
+	uint32_t magic;
+	uint16_t version_major;
+	uint16_t version_minor;
+	uint32_t reserved[2];
+	uint32_t snaplen;
+	uint32_t linktype; /* the low 16 bits */
+};
+
+struct savefile_record {
+	uint32_t seconds;
+	uint32_t fraction;
+	uint32_t captured_length;
+	uint32_t original_length;
+};

@@ -1,0 +1,182 @@
+/*
+ * A collector writes a row for every flow in every block, so this is on its measured path: the
+ * JSON is put together by hand, in a buffer that stays in the cache.
+ */
+#include "lib/wire/report_json.h"
+
+#define BUFFER_SIZE (64 * 1024)
+/* Room for the longest name, all escaped, and the fields that follow it in a row. */
+#define PIECE_MAX (8 * FABRIC_NAME_MAX)
+
+struct writer {
+	const struct fabric *fabric;
+	const struct report *report;
+	FILE *to;
+	char buffer[BUFFER_SIZE];
+};
+
+/* Each put_ function writes at `out` and returns the end of what it wrote. */
+
+#define put(out, literal) ((char *)mempcpy(out, literal, sizeof(literal) - 1))
+
+static char *flush(struct writer *writer, const char *out)
+{
+	fwrite(writer->buffer, 1, (size_t)(out - writer->buffer), writer->to);
+	return writer->buffer;
+}
+
+static char *make_room(struct writer *writer, char *out)
+{
+	return out > writer->buffer + (BUFFER_SIZE - PIECE_MAX) ? flush(writer, out) : out;
+}
+
+static char *put_number(char *out, uint64_t number)
+{
+	char *end = out + 1;
+
+	for (uint64_t limit = 10; number >= limit && end - out < 19; limit *= 10)
+		end++;
+	for (char *digit = end; digit > out; number /= 10)
+		*--digit = (char)('0' + number % 10);
+	return end;
+}
+
+/* Names hold no control characters. */
+static char *put_name(char *out, const char *name)
+{
+	*out++ = '"';
+	for (; *name; name++) {
+		if (*name == '"' || *name == '\\')
+			*out++ = '\\';
+		*out++ = *name;
+	}
+	*out++ = '"';
+	return out;
+}
+
+/* Without branches, which random addresses would make the processor mispredict. */
+static char *put_octet(char *out, unsigned octet)
+{
+	*out = (char)('0' + octet / 100);
+	out += octet >= 100;
+	*out = (char)('0' + octet / 10 % 10);
+	out += octet >= 10;
+	*out = (char)('0' + octet % 10);
+	return out + 1;
+}
+
+static char *put_ip(char *out, const struct ip *ip)
+{
+	if (!ip_is_v4(ip))
+		return stpcpy(out, ip_text(ip).s);
+
+	for (size_t i = 12; i < sizeof ip->bytes; i++) {
+		out = put_octet(out, ip->bytes[i]);
+		*out++ = '.';
+	}
+	return out - 1;
+}
+
+/* Items are written with a comma after each; this turns the last one into the closing bracket. */
+static char *put_close(char *out, char bracket)
+{
+	out -= out[-1] == ',';
+	*out++ = bracket;
+	return out;
+}
+
+static char *put_points(struct writer *writer, char *out, const point_id *points, size_t n)
+{
+	*out++ = '[';
+	for (size_t i = 0; i < n; i++) {
+		out = put_name(make_room(writer, out), point_name(writer->fabric, points[i]));
+		*out++ = ',';
+	}
+	return put_close(out, ']');
+}
+
+static char *put_row(struct writer *writer, char *out, const struct report_row *row, bool counted)
+{
+	const point_id *points = report_row_points(writer->report, row);
+
+	if (row->n_points == 1)
+		out = put_name(put(out, "{\"point\":"), point_name(writer->fabric, points[0]));
+	else
+		out = put_points(writer, put(out, "{\"points\":"), points, row->n_points);
+	if (row->has_flow) {
+		out = put_ip(put(out, ",\"src\":\""), &row->flow.src);
+		out = put_ip(put(out, "\",\"dst\":\""), &row->flow.dst);
+		*out++ = '"';
+	}
+	if (counted)
+		out = put_number(put(out, ",\"packets\":"), row->packets);
+	if (counted && row->has_bytes)
+		out = put_number(put(out, ",\"bytes\":"), row->bytes);
+	if (row->off_phase > 0)
+		out = put_number(put(out, ",\"off_phase\":"), row->off_phase);
+	return put(out, "},");
+}
+
+static char *put_rows(struct writer *writer, char *out, const report_rows *rows)
+{
+	*out++ = '[';
+	array_for_each (row, rows)
+		out = put_row(writer, make_room(writer, out), row,
+		              rows != &writer->report->unobserved);
+	return put_close(out, ']');
+}
+
+static char *put_diagnostics(char *out, const struct report *report)
+{
+	if (report->dropped > 0)
+		out = put_number(put(out, ",\"dropped\":"), report->dropped);
+	if (report->has_frames) {
+		out = put(out, ",\"frames\":{");
+		for (enum fate fate = 0; fate < FATE_END; fate++) {
+			if (report->frames[fate] == 0)
+				continue;
+			out = put(put_name(out, fate_name(fate)), ":");
+			out = put(put_number(out, report->frames[fate]), ",");
+		}
+		out = put_close(out, '}');
+	}
+	if (report->other_dscps) {
+		out = put(out, ",\"other_dscps\":[");
+		for (unsigned dscp = 0; dscp <= DSCP_MAX; dscp++)
+			if (report->other_dscps >> dscp & 1)
+				out = put(put_number(out, dscp), ",");
+		out = put_close(out, ']');
+	}
+	if (report->unknown_macs.n > 0) {
+		out = put(out, ",\"unknown_macs\":[");
+		array_for_each (mac, &report->unknown_macs)
+			out = put(put_name(out, mac_text(*mac).s), ",");
+		out = put_close(out, ']');
+	}
+	return out;
+}
+
+void report_write(const struct fabric *fabric, const struct report *report, FILE *to)
+{
+	struct writer writer;
+	char *out = writer.buffer;
+
+	writer.fabric = fabric;
+	writer.report = report;
+	writer.to = to;
+
+	out = put_number(put(out, "{\"version\":"), REPORT_VERSION);
+	out = put_name(put(out, ",\"tap\":"), tap_name(fabric, report->tap));
+	out = put_number(put(out, ",\"block\":"), (uint64_t)report->block);
+	out = put_number(put(out, ",\"interval_ms\":"), (uint64_t)fabric->marking.interval_ms);
+	out = report->complete ? put(out, ",\"complete\":true") : put(out, ",\"complete\":false");
+	if (report->narrowed)
+		out = put_points(&writer, put(out, ",\"sees\":"), report->sees.at, report->sees.n);
+	out = put_rows(&writer, put(out, ",\"counts\":"), &report->counts);
+	if (report->uncoloured.n > 0)
+		out = put_rows(&writer, put(out, ",\"uncoloured\":"), &report->uncoloured);
+	if (report->unobserved.n > 0)
+		out = put_rows(&writer, put(out, ",\"unobserved\":"), &report->unobserved);
+	out = put_diagnostics(make_room(&writer, out), report);
+	flush(&writer, put(out, "}\n"));
+}

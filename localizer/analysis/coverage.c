@@ -1,0 +1,322 @@
+#include "localizer/analysis/coverage.h"
+
+#define NAMES_LISTED_MAX 6
+#define TAPS_LISTED_MAX 12
+
+enum element_state {
+	ELEMENT_UNWATCHED,
+	ELEMENT_IDLE,
+	ELEMENT_CHECKED,
+};
+
+struct tap_record {
+	tap_id tap;
+	struct digest digest;
+	uint64_t busy_blocks;   /* of those with traffic, how many it watched whole */
+	uint64_t shared_blocks; /* that it and another tap watched whole */
+};
+
+struct coverage {
+	const struct fabric *fabric;
+	struct coverage_extent extent;
+	enum element_state *elements;
+
+	struct intern tap_numbers;
+	ARRAY(struct tap_record) taps;
+	struct digest all;
+
+	uint64_t unreported;        /* blocks with no report, between two that were checked */
+	uint64_t unreported_since;  /* the same, since the last that was checked */
+	uint64_t busy_blocks[2];    /* by colour: with packets */
+	uint64_t watched_blocks[2]; /* by colour: that some tap watched whole */
+	struct subtraction_tally tally;
+};
+
+struct coverage *coverage_create(const struct fabric *fabric)
+{
+	struct coverage *coverage = mem_zeroed(1, sizeof *coverage);
+
+	coverage->fabric = fabric;
+	coverage->elements = mem_zeroed(fabric_element_count(fabric), sizeof *coverage->elements);
+	return coverage;
+}
+
+void coverage_destroy(struct coverage *coverage)
+{
+	if (!coverage)
+		return;
+	array_for_each (record, &coverage->taps)
+		digest_free(&record->digest);
+	digest_free(&coverage->all);
+	array_free(&coverage->taps);
+	intern_free(&coverage->tap_numbers);
+	free(coverage->elements);
+	free(coverage);
+}
+
+static struct tap_record *record_for(struct coverage *coverage, tap_id tap)
+{
+	uint32_t number = intern_add(&coverage->tap_numbers, &tap, sizeof tap);
+
+	if (number == coverage->taps.n)
+		array_push(&coverage->taps, (struct tap_record){.tap = tap});
+	return &coverage->taps.at[number];
+}
+
+static void add_reports(struct coverage *coverage, const struct block *block)
+{
+	uint64_t packets_before = coverage->all.packets;
+	size_t watchers = 0;
+
+	array_for_each (report, &block->reports) {
+		digest_add(&coverage->all, report);
+		watchers += report_measures(report);
+	}
+
+	bool busy = coverage->all.packets != packets_before;
+
+	coverage->busy_blocks[marking_colour(block->number)] += busy;
+	coverage->watched_blocks[marking_colour(block->number)] += watchers > 0;
+	array_for_each (report, &block->reports) {
+		struct tap_record *record = record_for(coverage, report->tap);
+
+		digest_add(&record->digest, report);
+		record->busy_blocks += busy && report_measures(report);
+		record->shared_blocks += watchers > 1 && report_measures(report);
+	}
+}
+
+void coverage_add(struct coverage *coverage, const struct block *block, const struct sheet *sheet,
+                  const struct subtraction_tally *tally)
+{
+	struct coverage_extent *extent = &coverage->extent;
+
+	if (extent->blocks > 0)
+		coverage->unreported_since +=
+			(uint64_t)(block->number - coverage->all.last_block - 1);
+	add_reports(coverage, block);
+	extent->taps = coverage->taps.n;
+	if (tally->packets > 0) {
+		extent->first_block = extent->blocks++ ? extent->first_block : block->number;
+		extent->last_block = block->number;
+		extent->packets += tally->packets;
+		coverage->unreported += coverage->unreported_since;
+		coverage->unreported_since = 0;
+	}
+
+	coverage->tally.stray_packets += tally->stray_packets;
+	coverage->tally.foreign_packets += tally->foreign_packets;
+	if (tally->foreign_packets > 0)
+		coverage->tally.foreign_example = tally->foreign_example;
+
+	array_for_each (balance, &sheet->balances) {
+		enum element_state state = balance->in.packets > 0 ? ELEMENT_CHECKED : ELEMENT_IDLE;
+
+		slice_for_each (member, &sheet->members, balance->members)
+			coverage->elements[member->element] =
+				MAX(coverage->elements[member->element], state);
+		/* An idle link into a busy cluster is watched, though it is no member. */
+		slice_for_each (point, &sheet->points, balance->entries) {
+			element_id element = element_after(coverage->fabric, *point);
+
+			coverage->elements[element] =
+				MAX(coverage->elements[element], ELEMENT_IDLE);
+		}
+	}
+}
+
+struct coverage_extent coverage_extent(const struct coverage *coverage)
+{
+	return coverage->extent;
+}
+
+/* Why nothing can be said. */
+
+static struct word block_time(const struct coverage *coverage, int64_t block)
+{
+	return text_time(block * coverage->fabric->marking.interval_ms);
+}
+
+static bool share_time(const struct coverage *coverage, struct error *reason)
+{
+	const struct tap_record *earliest = coverage->taps.at;
+	const struct tap_record *latest = coverage->taps.at;
+
+	array_for_each (record, &coverage->taps) {
+		if (record->shared_blocks > 0 || coverage->taps.n == 1)
+			return true;
+		if (record->digest.last_block < earliest->digest.last_block)
+			earliest = record;
+		if (record->digest.first_block >= latest->digest.first_block)
+			latest = record;
+	}
+	if (earliest == latest)
+		earliest = &coverage->taps.at[latest == coverage->taps.at];
+	return error_set(
+		reason,
+		"the taps have no common time: no two watched one block whole (%s ends at %s, "
+		"%s starts at %s); capture at the same time, with synchronised clocks",
+		tap_name(coverage->fabric, earliest->tap),
+		block_time(coverage, earliest->digest.last_block + 1).s,
+		tap_name(coverage->fabric, latest->tap),
+		block_time(coverage, latest->digest.first_block).s);
+}
+
+static bool alternates(const struct coverage *coverage, bool senders_unmarked, struct error *reason)
+{
+	const struct marking *marking = &coverage->fabric->marking;
+
+	for (int colour = 0; colour < 2; colour++)
+		if (coverage->busy_blocks[colour] >= 2 && coverage->busy_blocks[!colour] == 0 &&
+		    coverage->watched_blocks[!colour] > 0)
+			return error_set(
+				reason,
+				"no marking: all RoCE packets are on DSCP %d and none on %d; the "
+				"hosts have to alternate between the two every %s",
+				marking->dscp[colour], marking->dscp[!colour],
+				text_duration(marking->interval_ms).s);
+	if (senders_unmarked && coverage->extent.packets == 0)
+		return error_set(
+			reason,
+			"no marking in step with the fabric file: DSCP %d and %d have to alternate "
+			"every %s, on synchronised clocks",
+			marking->dscp[0], marking->dscp[1], text_duration(marking->interval_ms).s);
+	return true;
+}
+
+static bool has_packets(const struct coverage *coverage, struct error *reason)
+{
+	const struct digest *all = &coverage->all;
+
+	if (all->reports == 0)
+		return error_set(reason, "the input holds no reports");
+	if (!digest_saw_roce(all) && all->frames[FATE_TRUNCATED] == 0)
+		return error_set(reason, "no RoCE traffic: no tap saw a packet to UDP port 4791");
+	if (all->packets == 0 && all->uncoloured > 0)
+		return error_set(reason, "no marking: no RoCE packet is on DSCP %d or %d",
+		                 coverage->fabric->marking.dscp[0],
+		                 coverage->fabric->marking.dscp[1]);
+	if (all->packets == 0)
+		return error_set(reason, "no tap could count its RoCE packets");
+	if (all->complete_reports == 0)
+		return error_set(reason, "no tap watched a whole block; capture for %s or more",
+		                 text_duration(3 * coverage->fabric->marking.interval_ms).s);
+	return true;
+}
+
+bool coverage_suffices(const struct coverage *coverage, bool senders_unmarked, struct error *reason)
+{
+	if (!has_packets(coverage, reason) || !share_time(coverage, reason) ||
+	    !alternates(coverage, senders_unmarked, reason))
+		return false;
+	if (coverage->extent.packets == 0)
+		return error_set(reason, "no packet was counted soundly at two points of its path; "
+		                         "add a capture from further along it");
+	return true;
+}
+
+/* What went unmeasured. */
+
+static void add_elements(const struct coverage *coverage, enum element_state state,
+                         const char *predicate, sentence_list *gaps)
+{
+	const struct fabric *fabric = coverage->fabric;
+	text_buffer names = {0};
+	size_t n = 0;
+
+	for (element_id element = 0; element < fabric_element_count(fabric); element++)
+		if (coverage->elements[element] == state && element_forwards(fabric, element) &&
+		    n++ < NAMES_LISTED_MAX)
+			text_add(&names, "%s%s", n > 1 ? ", " : "",
+			         element_name(fabric, element).s);
+	if (n > NAMES_LISTED_MAX)
+		text_add(&names, " and %s more", text_count(n - NAMES_LISTED_MAX).s);
+	if (n > 0)
+		array_push(gaps, text_format("%s: %s", predicate, names.at));
+	array_free(&names);
+}
+
+static void describe_tap(const struct coverage *coverage, const struct tap_record *record,
+                         uint64_t missed_by_all, sentence_list *caveats)
+{
+	uint64_t busy = coverage->busy_blocks[0] + coverage->busy_blocks[1];
+
+	digest_caveats(&record->digest, &coverage->fabric->marking, caveats);
+	if (record->shared_blocks == 0 && coverage->taps.n > 1)
+		array_push(caveats,
+		           text_format("has no common time with any other tap (%s to %s)",
+		                       block_time(coverage, record->digest.first_block).s,
+		                       block_time(coverage, record->digest.last_block + 1).s));
+	else if (busy - record->busy_blocks > missed_by_all)
+		array_push(caveats,
+		           text_format("did not watch %s of the %s blocks with traffic whole",
+		                       text_count(busy - record->busy_blocks).s,
+		                       text_count(busy).s));
+}
+
+static void add_taps(const struct coverage *coverage, uint64_t missed_by_all, sentence_list *gaps)
+{
+	size_t listed = 0;
+
+	array_for_each (record, &coverage->taps) {
+		sentence_list caveats = {0};
+
+		describe_tap(coverage, record, missed_by_all, &caveats);
+		listed += caveats.n > 0;
+		for (size_t i = 0; i < caveats.n && listed <= TAPS_LISTED_MAX; i++)
+			array_push(gaps,
+			           text_format("%s %s", tap_name(coverage->fabric, record->tap),
+			                       caveats.at[i]));
+		sentence_list_free(&caveats);
+	}
+	if (listed > TAPS_LISTED_MAX)
+		array_push(gaps, text_format("%zu more taps have gaps", listed - TAPS_LISTED_MAX));
+}
+
+static void add_time(const struct coverage *coverage, uint64_t unchecked, sentence_list *gaps)
+{
+	uint64_t unreported = coverage->unreported;
+
+	if (unchecked > 0)
+		array_push(
+			gaps,
+			text_format("%s block%s with traffic that no two sound taps watched whole, "
+		                    "as at the start and end of a capture",
+		                    text_count(unchecked).s, text_plural(unchecked)));
+	if (unreported > 0)
+		array_push(gaps, text_format("%s block%s in between, for which no tap reported",
+		                             text_count(unreported).s, text_plural(unreported)));
+}
+
+static void add_traffic(const struct subtraction_tally *tally, sentence_list *gaps)
+{
+	if (tally->foreign_packets > 0)
+		array_push(gaps, text_format("the way through switches of %s packet%s with no path "
+		                             "in the fabric "
+		                             "file, such as %s to %s",
+		                             text_count(tally->foreign_packets).s,
+		                             text_plural(tally->foreign_packets),
+		                             ip_text(&tally->foreign_example.src).s,
+		                             ip_text(&tally->foreign_example.dst).s));
+	if (tally->stray_packets > 0)
+		array_push(
+			gaps,
+			text_format("flow by flow, %s packet%s seen off their shortest paths; is "
+		                    "the fabric file up to date?",
+		                    text_count(tally->stray_packets).s,
+		                    text_plural(tally->stray_packets)));
+}
+
+void coverage_gaps(const struct coverage *coverage, sentence_list *gaps)
+{
+	uint64_t unchecked =
+		coverage->busy_blocks[0] + coverage->busy_blocks[1] - coverage->extent.blocks;
+
+	add_taps(coverage, unchecked, gaps);
+	add_traffic(&coverage->tally, gaps);
+	if (coverage->extent.packets == 0)
+		return;
+	add_time(coverage, unchecked, gaps);
+	add_elements(coverage, ELEMENT_UNWATCHED, "not between two taps", gaps);
+	add_elements(coverage, ELEMENT_IDLE, "carried no traffic", gaps);
+}

@@ -1,0 +1,32 @@
+/* What was measured and what was not, so that "not measured" is never taken for "no loss". */
+#pragma once
+
+#include "lib/model/digest.h"
+#include "localizer/analysis/block.h"
+#include "localizer/analysis/subtract.h"
+
+struct coverage_extent {
+	size_t taps;
+	uint64_t packets;
+	uint64_t blocks; /* in which packets were checked */
+	int64_t first_block;
+	int64_t last_block;
+};
+
+struct coverage;
+
+struct coverage *coverage_create(const struct fabric *fabric);
+void coverage_destroy(struct coverage *coverage);
+
+/* Blocks come in order, each with its subtraction. */
+void coverage_add(struct coverage *coverage, const struct block *block, const struct sheet *sheet,
+                  const struct subtraction_tally *tally);
+
+struct coverage_extent coverage_extent(const struct coverage *coverage);
+
+/* False, with the reason, if the input does not allow saying that nothing was lost. */
+bool coverage_suffices(const struct coverage *coverage, bool senders_unmarked,
+                       struct error *reason);
+
+/* Adds a sentence for each thing that went unmeasured. */
+void coverage_gaps(const struct coverage *coverage, sentence_list *gaps);

@@ -1,0 +1,152 @@
+#include "localizer/analysis/finding.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <zlib.h>
+
+const char *finding_kind_name(enum finding_kind kind)
+{
+	static const char *const names[] = {
+		[FINDING_LOSS] = "loss",
+		[FINDING_TAP] = "tap",
+		[FINDING_CLOCK] = "clock",
+		[FINDING_MARKING] = "marking",
+	};
+
+	return names[kind];
+}
+
+const char *certainty_name(enum certainty certainty)
+{
+	static const char *const names[] = {
+		[CERTAINTY_EXACT] = "exact",
+		[CERTAINTY_INFERRED] = "inferred",
+		[CERTAINTY_AMBIGUOUS] = "ambiguous",
+	};
+
+	return names[certainty];
+}
+
+const char *segment_name(enum segment segment)
+{
+	static const char *const names[] = {
+		[SEGMENT_NIC_TO_TOR] = "nic-to-tor", [SEGMENT_TOR_TO_NIC] = "tor-to-nic",
+		[SEGMENT_SWITCH] = "switch",         [SEGMENT_FABRIC_LINK] = "fabric-link",
+		[SEGMENT_MIXED] = "mixed",
+	};
+
+	return names[segment];
+}
+
+const char *cause_name(enum cause cause)
+{
+	static const char *const names[] = {
+		[CAUSE_UNKNOWN] = "unknown", [CAUSE_RANDOM] = "random",
+		[CAUSE_MTU] = "mtu",         [CAUSE_DOWN] = "down",
+		[CAUSE_FLAP] = "flap",       [CAUSE_BLACKHOLE] = "blackhole",
+	};
+
+	return names[cause];
+}
+
+const char *severity_name(enum severity severity)
+{
+	static const char *const names[] = {
+		[SEVERITY_INFO] = "info",
+		[SEVERITY_TICKET] = "ticket",
+		[SEVERITY_PAGE] = "page",
+	};
+
+	return names[severity];
+}
+
+void finding_add_suspect(struct finding *finding, const struct fabric *fabric, element_id element)
+{
+	array_push(&finding->elements, element);
+	array_push(&finding->suspects, mem_string(element_name(fabric, element).s));
+}
+
+struct word finding_id(const struct finding *finding)
+{
+	text_buffer identity = {0};
+	struct word id;
+
+	text_add(&identity, "%s %d %" PRId64, finding_kind_name(finding->kind), finding->symptom,
+	         finding->first_block);
+	array_for_each (suspect, &finding->suspects)
+		text_add(&identity, "\n%s", *suspect);
+	snprintf(id.s, sizeof id.s, "%08lx", crc32_z(0, (const Bytef *)identity.at, identity.n));
+	array_free(&identity);
+	return id;
+}
+
+void finding_visit_labels(const struct finding *finding, const struct fabric *fabric,
+                          void (*visit)(const char *owner, const label_list *labels, void *context),
+                          void *context)
+{
+	id_list nodes = {0};
+	id_list ports = {0};
+
+	array_for_each (element, &finding->elements) {
+		if (element_is_link(fabric, *element)) {
+			array_push(&ports, *element);
+			array_push(&ports, fabric->ports.at[*element].peer);
+		} else {
+			array_push(&nodes, *element - element_of_node(fabric, 0));
+		}
+	}
+	array_for_each (port, &ports)
+		array_push(&nodes, fabric->ports.at[*port].node);
+	id_list_sort(&nodes);
+	id_list_sort(&ports);
+
+	array_for_each (node, &nodes)
+		if (fabric->nodes.at[*node].labels.n > 0)
+			visit(fabric->nodes.at[*node].name, &fabric->nodes.at[*node].labels,
+			      context);
+	array_for_each (port, &ports)
+		if (fabric->ports.at[*port].labels.n > 0)
+			visit(fabric->ports.at[*port].name, &fabric->ports.at[*port].labels,
+			      context);
+	array_free(&nodes);
+	array_free(&ports);
+}
+
+void finding_free(struct finding *finding)
+{
+	array_for_each (leg, &finding->proof.legs) {
+		array_free(&leg->entries);
+		array_free(&leg->exits);
+	}
+	array_free(&finding->proof.legs);
+	array_free(&finding->proof.trail);
+	array_free(&finding->elements);
+	array_free(&finding->unless);
+	sentence_list_free(&finding->suspects);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct finding *a = left;
+	const struct finding *b = right;
+
+	if (a->kind != b->kind)
+		return COMPARE(a->kind, b->kind);
+	if (a->severity != b->severity)
+		return COMPARE(b->severity, a->severity);
+	if (a->first_block != b->first_block)
+		return COMPARE(a->first_block, b->first_block);
+	return strcmp(a->suspects.at[0], b->suspects.at[0]);
+}
+
+void finding_list_sort(finding_list *findings)
+{
+	array_sort(findings, compare_findings);
+}
+
+void finding_list_free(finding_list *findings)
+{
+	array_for_each (finding, findings)
+		finding_free(finding);
+	array_free(findings);
+}

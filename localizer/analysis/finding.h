@@ -1,0 +1,126 @@
+/* A finding: one incident of loss, or of trouble with the measurement. */
+#pragma once
+
+#include "localizer/analysis/sheet.h"
+
+enum finding_kind {
+	FINDING_LOSS,
+	FINDING_TAP,
+	FINDING_CLOCK,
+	FINDING_MARKING,
+};
+
+enum certainty {
+	CERTAINTY_EXACT,
+	CERTAINTY_INFERRED,
+	CERTAINTY_AMBIGUOUS,
+};
+
+enum segment {
+	SEGMENT_NIC_TO_TOR,
+	SEGMENT_TOR_TO_NIC,
+	SEGMENT_SWITCH,
+	SEGMENT_FABRIC_LINK,
+	SEGMENT_MIXED,
+};
+
+enum cause {
+	CAUSE_UNKNOWN,
+	CAUSE_RANDOM,
+	CAUSE_MTU,
+	CAUSE_DOWN,
+	CAUSE_FLAP,
+	CAUSE_BLACKHOLE,
+};
+
+enum severity {
+	SEVERITY_INFO,
+	SEVERITY_TICKET,
+	SEVERITY_PAGE,
+};
+
+/* What showed that the measurement was in trouble. */
+enum symptom {
+	SYMPTOM_SURPLUS,
+	SYMPTOM_DROPS,
+	SYMPTOM_TAP_OFF_PHASE,
+	SYMPTOM_SENDER_OFF_PHASE,
+	SYMPTOM_REWRITE,
+};
+
+/* The traffic between two sets of points, over the whole incident. */
+struct leg {
+	id_list entries;
+	id_list exits;
+	uint64_t sent;
+	uint64_t lost;
+};
+
+/* The counts that an engineer can check. */
+struct proof {
+	/* The flow that lost most, hop by hop, summed over the blocks in which it lost. */
+	struct flow flow;
+	uint64_t n_blocks;
+	step_list trail; /* from the source on; may be empty */
+
+	/* Through the suspects and their neighbours: the lossy first, then the busiest. */
+	ARRAY(struct leg) legs;
+};
+
+/* It owns its lists. */
+struct finding {
+	enum finding_kind kind;
+	enum certainty certainty;
+	enum severity severity;
+	sentence_list suspects; /* names, likeliest first */
+	id_list elements;       /* the same, where they are elements or hosts */
+	int64_t first_block;
+	int64_t last_block;
+
+	/* Of a loss. */
+	uint64_t lost;
+	uint64_t sent;
+	enum segment segment;
+	enum cause cause;
+	id_list unless; /* taps */
+	struct proof proof;
+
+	/* Of the other kinds. */
+	enum symptom symptom;
+	uint64_t symptom_packets;
+};
+
+typedef ARRAY(struct finding) finding_list;
+
+/* The Contract's words. */
+const char *finding_kind_name(enum finding_kind kind);
+const char *certainty_name(enum certainty certainty);
+const char *segment_name(enum segment segment);
+const char *cause_name(enum cause cause);
+const char *severity_name(enum severity severity);
+
+static inline int64_t finding_start_ms(const struct finding *finding, const struct fabric *fabric)
+{
+	return finding->first_block * fabric->marking.interval_ms;
+}
+
+static inline int64_t finding_end_ms(const struct finding *finding, const struct fabric *fabric)
+{
+	return (finding->last_block + 1) * fabric->marking.interval_ms;
+}
+
+void finding_add_suspect(struct finding *finding, const struct fabric *fabric, element_id element);
+
+/* Made from the kind, the suspects and the first block, so that it is the same on every run. */
+struct word finding_id(const struct finding *finding);
+
+/* Calls `visit` for each node and port of the suspects that has labels, once. */
+void finding_visit_labels(const struct finding *finding, const struct fabric *fabric,
+                          void (*visit)(const char *owner, const label_list *labels, void *context),
+                          void *context);
+
+void finding_free(struct finding *finding);
+
+/* Losses first, the gravest and then the earliest of them first. */
+void finding_list_sort(finding_list *findings);
+void finding_list_free(finding_list *findings);

@@ -1,0 +1,27 @@
+/*
+ * Which elements lost an episode's packets? A cluster of one element answers for itself. For the
+ * rest, this takes the cheapest set of faults that covers every lossy route (see evidence.h), and
+ * then names beside each fault every other story that is not a thousand times less likely.
+ * Every lost packet goes to exactly one verdict.
+ */
+#pragma once
+
+#include "localizer/analysis/finding.h"
+
+/* Packets of one of the episode's balances that a verdict answers for. */
+struct charge {
+	const struct balance *balance;
+	uint64_t lost;
+};
+
+struct verdict {
+	id_list suspects; /* elements, likeliest first */
+	enum certainty certainty;
+	ARRAY(struct charge) charges;
+};
+
+typedef ARRAY(struct verdict) verdict_list;
+
+/* The verdicts point into the episode. */
+verdict_list infer(const struct fabric *fabric, const struct sheet *episode);
+void verdict_list_free(verdict_list *verdicts);

@@ -1,0 +1,22 @@
+/* The points that a flow can pass: those on any shortest path. Hosts do not forward. */
+#pragma once
+
+#include "lib/model/fabric.h"
+
+struct waypoint {
+	point_id point;
+	uint32_t to_go; /* how many points follow on the way to the destination */
+};
+
+typedef ARRAY(struct waypoint) waypoint_list;
+
+struct router;
+
+struct router *router_create(const struct fabric *fabric);
+void router_destroy(struct router *router);
+
+/*
+ * Valid until the next call. Empty if an address is outside the fabric or no path joins the two.
+ * A bonded sender may use any of its ports, even one from which the way is longer.
+ */
+const waypoint_list *router_find(struct router *router, const struct flow *flow);

@@ -1,0 +1,112 @@
+/*
+ * A balance is what entered a cluster and what left it, for one flow or for all traffic. A sheet
+ * is a list of balances with the lists that they refer to. A zeroed sheet is empty.
+ */
+#pragma once
+
+#include "lib/model/tap.h"
+
+#define BALANCE_UNLESS_MAX 4
+
+/* Part of one of the sheet's lists. */
+struct slice {
+	uint32_t first;
+	uint32_t n;
+};
+
+/* An element of a cluster that the packets could reach. */
+struct member {
+	element_id element;
+	float share;      /* the part of them that crosses it, if paths are used evenly */
+	uint64_t crossed; /* how many are known to have headed through it */
+};
+
+/* One count on the way of a flow that lost packets. */
+struct step {
+	uint32_t to_go;
+	point_id point;
+	uint32_t n_points; /* more than one: a group, of which `point` is the first */
+	uint64_t packets;
+};
+
+struct volume {
+	uint64_t packets;
+	uint64_t bytes;
+	uint64_t uncoloured;
+};
+
+struct balance {
+	int64_t first_block;
+	int64_t last_block;
+	struct flow flow;
+	bool is_total; /* of all flows */
+	bool has_bytes;
+	struct volume in;
+	struct volume out;
+
+	struct slice members; /* sorted by element */
+	struct slice entries; /* the measured points on its edge */
+	struct slice exits;
+	struct slice trail;
+
+	/* Taps whose own miscounting would look the same, since no other tap checks them. */
+	tap_id unless[BALANCE_UNLESS_MAX];
+	uint32_t n_unless;
+};
+
+typedef ARRAY(struct step) step_list;
+
+struct sheet {
+	ARRAY(struct balance) balances;
+	ARRAY(struct member) members;
+	id_list points;
+	step_list steps;
+};
+
+#define slice_for_each(item, list, slice)                                                       \
+	for (__typeof__(*(list)->at) *item = (slice).n > 0 ? (list)->at + (slice).first : NULL; \
+	     (item) && (item) < (list)->at + (slice).first + (slice).n; (item)++)
+
+static inline uint64_t balance_lost(const struct balance *balance)
+{
+	return balance->in.packets > balance->out.packets
+	               ? balance->in.packets - balance->out.packets
+	               : 0;
+}
+
+static inline uint64_t balance_surplus(const struct balance *balance)
+{
+	return balance->out.packets > balance->in.packets
+	               ? balance->out.packets - balance->in.packets
+	               : 0;
+}
+
+/* 0 where bytes were not counted. */
+static inline uint64_t balance_lost_bytes(const struct balance *balance)
+{
+	bool known = balance->has_bytes && balance->in.bytes > balance->out.bytes;
+
+	return known ? balance->in.bytes - balance->out.bytes : 0;
+}
+
+static inline bool balance_overlaps(const struct balance *balance, int64_t first, int64_t last)
+{
+	return balance->last_block >= first && balance->first_block <= last;
+}
+
+static inline void volume_add(struct volume *sum, struct volume more)
+{
+	sum->packets += more.packets;
+	sum->bytes += more.bytes;
+	sum->uncoloured += more.uncoloured;
+}
+
+/* Copies a balance of another sheet, with all that it refers to. */
+void sheet_append(struct sheet *to, const struct sheet *from, const struct balance *balance);
+
+/* Numbers the balance's route in `routes`: balances of one kind with the same members share it. */
+uint32_t sheet_number_route(const struct sheet *sheet, const struct balance *balance,
+                            struct intern *routes);
+
+void sheet_clear(struct sheet *sheet);
+void sheet_free(struct sheet *sheet);

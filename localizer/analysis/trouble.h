@@ -1,0 +1,18 @@
+/* Merges what went wrong with the measurement, block by block, into findings. */
+#pragma once
+
+#include "localizer/analysis/finding.h"
+
+/* Zeroed, it is empty. */
+struct troubles {
+	struct intern keys;
+	finding_list by_key; /* one without suspects is closed */
+};
+
+/* Takes over a finding that has its symptom, its suspects and one block. */
+void troubles_note(struct troubles *troubles, struct finding *sighting);
+
+/* Moves those that were last seen before this block to `findings`. */
+void troubles_close(struct troubles *troubles, int64_t before_block, finding_list *findings);
+
+void troubles_free(struct troubles *troubles);

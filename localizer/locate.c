@@ -1,0 +1,192 @@
+/* dyetrace locate: captures or reports to findings. */
+#include <inttypes.h>
+
+#include "lib/base/log.h"
+#include "lib/base/process.h"
+#include "lib/wire/fabric_file.h"
+#include "localizer/analysis/analysis.h"
+#include "localizer/analysis/window.h"
+#include "localizer/feed.h"
+#include "localizer/output/json.h"
+#include "localizer/output/plain.h"
+
+#define EXIT_LOSS 1
+
+struct settings {
+	const char *fabric_path;
+	bool json;
+	double gap_s;
+	int64_t window_blocks;
+	string_list inputs;
+};
+
+struct run {
+	const struct settings *settings;
+	struct reader *fabric_file;
+	struct fabric *fabric;
+	struct feed *feed;
+	struct window window;
+	struct analysis *analysis;
+
+	finding_list findings; /* not yet printed */
+	struct outcome outcome;
+	bool senders_unmarked;
+	struct error error;
+};
+
+static bool print_findings(struct run *run)
+{
+	finding_list_sort(&run->findings);
+	array_for_each (finding, &run->findings) {
+		(run->settings->json ? json_print_finding : plain_print_finding)(run->fabric,
+		                                                                 finding, stdout);
+		run->outcome.incidents += finding->kind == FINDING_LOSS;
+		run->outcome.troubles += finding->kind != FINDING_LOSS;
+		run->outcome.lost += finding->lost;
+		run->senders_unmarked |= finding->kind == FINDING_MARKING;
+	}
+	finding_list_free(&run->findings);
+	return process_flush_output(&run->error);
+}
+
+static bool admit(struct run *run, struct report *report)
+{
+	struct block block;
+
+	if (!window_add(&run->window, report)) {
+		error_format(&run->error,
+		             "block %" PRId64
+		             " comes after it was judged; raise --window, or save the "
+		             "reports to a file, whose lines may be in any order",
+		             report->block);
+		feed_place(run->feed, &run->error);
+		report_free(report);
+		return false;
+	}
+	while (feed_is_streaming(run->feed) &&
+	       window_full(&run->window, (size_t)run->settings->window_blocks) &&
+	       window_take(&run->window, &block))
+		analysis_add(run->analysis, &block, &run->findings);
+	return !feed_is_live(run->feed) || print_findings(run);
+}
+
+/* With --json, standard output holds findings alone, and the gaps go to standard error. */
+static int conclude(struct run *run)
+{
+	const struct coverage *coverage = analysis_coverage(run->analysis);
+	struct coverage_extent extent = coverage_extent(coverage);
+	sentence_list gaps = {0};
+	struct error reason;
+	bool measured = run->outcome.incidents > 0 ||
+	                coverage_suffices(coverage, run->senders_unmarked, &reason);
+
+	coverage_gaps(coverage, &gaps);
+	if (!measured) {
+		error_format_place(&reason, "nothing could be measured");
+		log_failure(&reason);
+	} else if (!run->settings->json) {
+		plain_print_outcome(run->fabric, &run->outcome, &extent, gaps.n > 0, stdout);
+	}
+	plain_print_gaps(&gaps, measured && !run->settings->json ? stdout : stderr);
+	sentence_list_free(&gaps);
+
+	if (!process_flush_output(&run->error))
+		return log_failure(&run->error);
+	if (!measured)
+		return EXIT_ERROR;
+	return run->outcome.incidents > 0 ? EXIT_LOSS : EXIT_SUCCESS;
+}
+
+static bool start(struct run *run)
+{
+	const struct settings *settings = run->settings;
+
+	if (settings->inputs.n == 0)
+		return error_set(&run->error, "name captures, report files or - for standard input "
+		                              "(see dyetrace locate --help)");
+	run->fabric_file = fabric_file_open(settings->fabric_path, &run->error);
+	if (!run->fabric_file)
+		return false;
+	run->fabric = fabric_file_read(run->fabric_file, false, &run->error);
+	if (!run->fabric)
+		return false;
+
+	run->analysis = analysis_create(
+		run->fabric, (struct analysis_settings){(int64_t)(settings->gap_s * 1000),
+	                                                ANALYSIS_MAX_BALANCES});
+	run->feed = feed_create(run->fabric, run->fabric_file, &settings->inputs, &run->error);
+	return run->feed != NULL;
+}
+
+static int locate(struct run *run)
+{
+	enum feed_result result;
+	struct report report;
+	struct block block;
+
+	if (!start(run))
+		return log_failure(&run->error);
+	while ((result = feed_next(run->feed, &report, &run->error)) == FEED_REPORT)
+		if (!admit(run, &report))
+			return log_failure(&run->error);
+	if (result != FEED_END)
+		return result == FEED_ERROR ? log_failure(&run->error) : EXIT_ERROR;
+
+	while (window_take(&run->window, &block))
+		analysis_add(run->analysis, &block, &run->findings);
+	analysis_finish(run->analysis, &run->findings);
+	return print_findings(run) ? conclude(run) : log_failure(&run->error);
+}
+
+static void parse(struct settings *settings, int argc, char **argv)
+{
+	const struct option_spec options[] = {
+		OPTION_FABRIC(&settings->fabric_path),
+		{"json", 0, NULL, "write one JSON line per incident", .flag = &settings->json},
+		{"gap", 0, "SECONDS", "this long without loss ends an incident",
+	         .real = &settings->gap_s, .min = 0, .max = 1e6},
+		{"window", 0, "BLOCKS", "how far out of order a stream's lines may come",
+	         .integer = &settings->window_blocks, .min = 1, .max = 1e9},
+		{0},
+	};
+	const struct command command = {
+		.verb = "locate",
+		.usage = "-f FABRIC [--json] [NAME=]INPUT...",
+		.about = "Names the links and switches that lost RoCEv2 packets. An input is a "
+	                 "pcap\n"
+			 "capture, a file of reports, or - for reports on standard input. A "
+	                 "capture is\n"
+			 "of the tap NAME, or else of the one that its file is named after.\n\n"
+			 "Exits 0 if it measured and nothing was lost, 1 on loss, and 2 on an "
+	                 "error or\n"
+			 "if nothing could be measured.\n",
+		.examples = "  dyetrace locate -f examples/last-hop/fabric.json "
+	                    "examples/last-hop/*.pcap.gz\n"
+			    "  dyetrace locate -f fabric.json tor1=rack1.pcap hosts.jsonl\n"
+			    "  dyetrace collect -f fabric.json --json -i tor1=eth1 |\n"
+			    "      dyetrace locate -f fabric.json --window 4 -\n",
+		.options = options,
+		.operands = &settings->inputs,
+	};
+
+	options_parse(&command, argc, argv);
+}
+
+int main(int argc, char **argv)
+{
+	struct settings settings = {.gap_s = ANALYSIS_GAP_MS / 1000.0, .window_blocks = 1024};
+	struct run run = {.settings = &settings};
+
+	parse(&settings, argc, argv);
+
+	int status = locate(&run);
+
+	finding_list_free(&run.findings);
+	feed_destroy(run.feed);
+	window_free(&run.window);
+	analysis_destroy(run.analysis);
+	fabric_destroy(run.fabric);
+	reader_destroy(run.fabric_file);
+	array_free(&settings.inputs);
+	return status;
+}

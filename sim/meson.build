@@ -1,0 +1,18 @@
+sim = declare_dependency(
+  link_with: static_library(
+    'sim',
+    files(
+      'emit/capture.c',
+      'emit/craft.c',
+      'emit/describe.c',
+      'emit/recording.c',
+      'model/fault.c',
+      'model/topology.c',
+      'model/world.c',
+    ),
+    dependencies: lib,
+  ),
+  dependencies: lib,
+)
+
+sim_main = files('main.c')
