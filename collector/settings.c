@@ -49,17 +49,17 @@ void settings_parse(struct settings *settings, int argc, char **argv)
 		.usage = "-f FABRIC [--json] [NAME=]CAPTURE...\n"
 			 "       dyetrace collect -f FABRIC [--json] -i [NAME=]INTERFACE...\n"
 			 "       dyetrace collect -f FABRIC [--json] --dpdk NAME=DEVICE [-- "
-	                 "EAL-OPTION...]",
+			 "EAL-OPTION...]",
 		.about = "Counts RoCEv2 packets per point, block and flow. A capture is a pcap "
-	                 "file,\n"
+			 "file,\n"
 			 "gzipped or not. Each input is one tap, which is NAME or else the file's "
-	                 "name\n"
+			 "name\n"
 			 "without its extensions: a node, a port or a tap of the fabric file.\n",
 		.examples =
 			"  dyetrace collect -f fabric.json --json tor1.pcap tor2=rack2.pcap.gz\n"
 			"  dyetrace collect -f fabric.json --json -i tor1=eth1 --duration 60\n"
 			"  dyetrace collect -f fabric.json --json --dpdk tor1=0000:3b:00.0 -- -l "
-	                "2\n",
+			"2\n",
 		.options = options,
 		.operands = &settings->operands,
 	};

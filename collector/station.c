@@ -3,7 +3,7 @@
 /* Frames from several CPUs reach one socket only slightly out of order. */
 #define LIVE_PATIENCE_NS (2 * NS_PER_MS)
 /* A file can afford to wait: it may have been merged from several queues. */
-#define FILE_PATIENCE_BLOCKS 2
+#define FILE_PATIENCE_BLOCKS 1
 
 static int64_t clock_offset_ns(void)
 {

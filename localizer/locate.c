@@ -153,15 +153,15 @@ static void parse(struct settings *settings, int argc, char **argv)
 		.verb = "locate",
 		.usage = "-f FABRIC [--json] [NAME=]INPUT...",
 		.about = "Names the links and switches that lost RoCEv2 packets. An input is a "
-	                 "pcap\n"
+			 "pcap\n"
 			 "capture, a file of reports, or - for reports on standard input. A "
-	                 "capture is\n"
+			 "capture is\n"
 			 "of the tap NAME, or else of the one that its file is named after.\n\n"
 			 "Exits 0 if it measured and nothing was lost, 1 on loss, and 2 on an "
-	                 "error or\n"
+			 "error or\n"
 			 "if nothing could be measured.\n",
 		.examples = "  dyetrace locate -f examples/last-hop/fabric.json "
-	                    "examples/last-hop/*.pcap.gz\n"
+			    "examples/last-hop/*.pcap.gz\n"
 			    "  dyetrace locate -f fabric.json tor1=rack1.pcap hosts.jsonl\n"
 			    "  dyetrace collect -f fabric.json --json -i tor1=eth1 |\n"
 			    "      dyetrace locate -f fabric.json --window 4 -\n",

@@ -70,13 +70,13 @@ static void parse(struct settings *s, int argc, char **argv)
 		.verb = "sim",
 		.usage = "-o FOLDER [--fault FAULT]... [OPTION]...",
 		.about = "Simulates marked RoCEv2 traffic in a leaf-spine fabric. It writes "
-	                 "fabric.json, a\n"
+			 "fabric.json, a\n"
 			 "capture for each host and ToR, and truth.json with what each fault "
-	                 "dropped.\n\n"
+			 "dropped.\n\n"
 			 "A FAULT is a switch, a link or \"any\", and then any of these after "
-	                 "commas:\n"
+			 "commas:\n"
 			 "  kind=random|mtu|down|flap|blackhole    rate=P (of random; default "
-	                 "0.02)\n"
+			 "0.02)\n"
 			 "  from=BLOCK  blocks=N (default: the middle half)    limit=PACKETS\n",
 		.examples =
 			"  dyetrace sim -o run1 --fault 'gpu03:eth0->tor2:swp1,limit=1'\n"

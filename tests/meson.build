@@ -3,5 +3,19 @@ if not cunit.found()
   subdir_done()
 endif
 
-traffic = executable('traffic', 'bench/traffic.c', dependencies: sim, build_by_default: false)
-alias_target('test-tools', traffic)
+test_tools = [
+  executable('traffic', 'bench/traffic.c', dependencies: sim, build_by_default: false),
+]
+
+unit_sources = files(
+  'unit/marking_test.c',
+  'unit/test.c',
+)
+test_tools += executable(
+  'unit-tests',
+  unit_sources,
+  dependencies: [cunit, collector, localizer, sim],
+  build_by_default: false,
+)
+
+alias_target('test-tools', test_tools)

@@ -13,11 +13,6 @@ struct question {
 	uint32_t rack_local; /* the flow's two hosts hang off one switch */
 };
 
-struct answer {
-	struct placement placement;
-	bool assumed_gateway;
-};
-
 struct attribution {
 	const struct fabric *fabric;
 	id_list seen; /* sorted */
@@ -27,7 +22,7 @@ struct attribution {
 	ARRAY(struct acquaintance) acquaintances;
 
 	struct intern questions;
-	ARRAY(struct answer) answers;
+	ARRAY(struct placement) answers;
 
 	struct intern sets;
 	id_list set_offsets;
@@ -250,7 +245,7 @@ static uint32_t store_set(struct attribution *attribution, const id_list *set)
 	return attribution->set_offsets.at[id];
 }
 
-static struct answer work_out(struct attribution *attribution, const struct question *question)
+static struct placement work_out(struct attribution *attribution, const struct question *question)
 {
 	static const struct acquaintance stranger;
 	struct search search = {attribution, attribution->fabric, .question = question};
@@ -264,17 +259,18 @@ static struct answer work_out(struct attribution *attribution, const struct ques
 		search_nodes(&search);
 	id_list_sort(&search.candidates);
 
-	struct answer answer = {
-		.placement = {judge(&search), store_set(attribution, &search.candidates),
-	                      (uint32_t)search.candidates.n},
-		.assumed_gateway = search.assumed_gateway,
+	struct placement answer = {
+		.fate = judge(&search),
+		.first_point = store_set(attribution, &search.candidates),
+		.n_points = (uint32_t)search.candidates.n,
+		.by_macs_alone = !search.assumed_gateway,
 	};
 
 	array_free(&search.candidates);
 	return answer;
 }
 
-static struct answer ask(struct attribution *attribution, const struct question *question)
+static struct placement ask(struct attribution *attribution, const struct question *question)
 {
 	if (attribution->answers.n == REMEMBERED_MAX) {
 		intern_clear(&attribution->questions);
@@ -284,7 +280,7 @@ static struct answer ask(struct attribution *attribution, const struct question 
 	uint32_t id = intern_add(&attribution->questions, question, sizeof *question);
 
 	if (id == attribution->answers.n) {
-		struct answer answer = work_out(attribution, question);
+		struct placement answer = work_out(attribution, question);
 
 		array_push(&attribution->answers, answer);
 	}
@@ -315,13 +311,14 @@ struct placement attribution_place(struct attribution *attribution, struct mac s
                                    const struct flow *flow)
 {
 	struct question question = {.macs = {[DIRECTION_RX] = src, [DIRECTION_TX] = dst}};
-	struct answer answer = ask(attribution, &question);
+	struct placement answer = ask(attribution, &question);
 
-	if (answer.assumed_gateway && is_rack_local(attribution->fabric, flow)) {
+	if (!answer.by_macs_alone && is_rack_local(attribution->fabric, flow)) {
 		question.rack_local = true;
 		answer = ask(attribution, &question);
+		answer.by_macs_alone = false;
 	}
-	return answer.placement;
+	return answer;
 }
 
 const id_list *attribution_points(const struct attribution *attribution)

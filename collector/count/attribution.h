@@ -17,6 +17,7 @@ struct placement {
 	enum fate fate;
 	uint32_t first_point; /* in attribution_points(); equal sets have equal offsets */
 	uint32_t n_points;
+	bool by_macs_alone; /* it holds for every flow with these MACs */
 };
 
 struct attribution *attribution_create(const struct fabric *fabric, tap_id tap);

@@ -1,5 +1,6 @@
 #include "collector/count/counter.h"
 
+#include "collector/count/lookup.h"
 #include "collector/count/rows.h"
 #include "collector/decode/decode.h"
 
@@ -209,128 +210,112 @@ static inline bool in_zone(const struct zone *zone, int64_t time_ns)
 
 /* The packet path. */
 
-/* A packet whose table entry is on its way from memory. */
-struct lookup {
-	struct tally *tally;
-	const uint8_t *macs;
-	const uint8_t *addresses;
-	uint32_t slot;
-	uint32_t bytes;
-};
-
 /*
  * Grows the zone's tallies so that a batch of new flows fits, and gives NULL for those that may
  * take no more. This is the only allocation, and once the tables have their size there is none.
  */
-static void reserve_batch(struct counter *counter, struct tally *usable[SHADES][2])
+static void reserve_batch(struct counter *counter, size_t n, struct tally *usable[SHADES][2])
 {
 	for (int shade = 0; shade < SHADES; shade++) {
 		for (int ipv6 = 0; ipv6 < 2; ipv6++) {
 			struct tally *pair = counter->zone.tallies[shade];
-			bool open = pair && pair[ipv6].n_entries <= counter->settings.max_flows;
+			bool open =
+				pair && tally_reserve(&pair[ipv6], n, counter->settings.max_flows);
 
 			usable[shade][ipv6] = open ? &pair[ipv6] : NULL;
-			if (open)
-				tally_reserve(&pair[ipv6], FRAME_BATCH_MAX);
 		}
 	}
 }
 
-/* Books a packet for which there is no tally. Returns whether that makes a report due. */
-static bool refuse(struct counter *counter, int shade)
+static void refuse_late(struct counter *counter, int colour)
 {
-	int64_t block = counter->zone.blocks[shade];
-
-	if (counter->zone.tallies[shade]) {
-		open_block(counter, block)
-			->fates[shade == UNCOLOURED ? FATE_UNCOLOURED : FATE_OVERFLOW]++;
-		return false;
-	}
+	int64_t block = counter->zone.blocks[colour];
 
 	counter->zone.arrival->fates[FATE_LATE]++;
 	if (block < counter->first_reported)
-		return false;
+		return;
 
 	/* Time has gone back, and what follows may land in the open blocks a second time. */
 	counter_blind(counter, counter->watched_until_ns, 0);
-	if (block == counter->withdrawn[shade])
-		return false;
-	counter->to_withdraw = counter->withdrawn[shade] = block;
-	return true;
+	if (block != counter->withdrawn[colour])
+		counter->to_withdraw = counter->withdrawn[colour] = block;
 }
 
-static void discard(struct counter *counter, const struct frame *frame, enum fate fate)
+/* Decodes any frame. Returns its packet's tally, or books its fate and returns NULL. */
+static struct tally *admit(struct counter *counter, const struct frame *frame,
+                           struct tally *usable[SHADES][2], struct roce_packet *packet)
 {
-	counter->zone.arrival->fates[fate]++;
+	const struct zone *zone = &counter->zone;
+	enum fate fate = decode_any(frame, packet);
+
 	if (fate == FATE_TRUNCATED) /* it may have been RoCE, of either colour */
 		counter_blind(counter, frame->time_ns, 0);
+	if (fate != FATE_COUNTED) {
+		zone->arrival->fates[fate]++;
+		return NULL;
+	}
+
+	int shade = counter->shades[packet->dscp];
+	struct tally *tally = usable[shade][packet->ipv6];
+
+	if (shade == UNCOLOURED && packet->cnp) {
+		zone->arrival->fates[FATE_CNP]++;
+		return NULL;
+	}
+	if (shade == UNCOLOURED) {
+		zone->arrival->other_dscps |= UINT64_C(1) << packet->dscp;
+		zone->arrival->fates[FATE_UNCOLOURED] += !tally;
+	} else if (!zone->tallies[shade]) {
+		refuse_late(counter, shade);
+	} else if (!tally) {
+		open_block(counter, zone->blocks[shade])->fates[FATE_OVERFLOW]++;
+	}
+	return tally;
 }
 
-TALLY_INLINE struct lookup start_lookup(struct tally *tally, bool ipv6, const struct frame *frame,
-                                        const struct roce_packet *packet)
-{
-	size_t slot = tally_slot(tally, ipv6, frame->data, packet->addresses);
-
-	__builtin_prefetch(tally_at(tally, ipv6, slot), 1);
-	return (struct lookup){tally, frame->data, packet->addresses, (uint32_t)slot,
-	                       packet->bytes};
-}
-
-TALLY_INLINE void finish_lookup(const struct lookup *lookup, bool ipv6)
-{
-	struct tally_entry *entry =
-		tally_entry(lookup->tally, ipv6, lookup->slot, lookup->macs, lookup->addresses);
-
-	entry->packets++;
-	entry->bytes += lookup->bytes;
-}
-
-/*
- * Counts up to a batch of frames while they lie in the zone, in two passes: the first decodes
- * and asks for each packet's cache line, so that the second finds them all fetched.
- */
+/* Counts up to a batch of frames, for as long as they lie in the zone. */
 static size_t count_in_zone(struct counter *counter, const struct frame *frames, size_t n)
 {
 	const struct zone zone = counter->zone;
-	struct lookup lookups[FRAME_BATCH_MAX];
-	struct lookup *end = lookups;
+	struct lookup v4[FRAME_BATCH_MAX];
+	struct lookup v6[FRAME_BATCH_MAX];
+	struct lookup *v4_end = v4;
+	struct lookup *v6_end = v6;
 	struct tally *tallies[SHADES][2];
-	size_t done = 0;
+	const struct frame *next = frames;
 
-	reserve_batch(counter, tallies);
-	while (done < n && in_zone(&zone, frames[done].time_ns)) {
-		const struct frame *frame = &frames[done++];
+	reserve_batch(counter, n, tallies);
+	while (next < frames + n && in_zone(&zone, next->time_ns)) {
+		const struct frame *frame = next++;
 		struct roce_packet packet;
-		enum fate fate = decode_frame(frame, &packet);
 
-		if (fate != FATE_COUNTED) {
-			discard(counter, frame, fate);
-			continue;
+		/* The usual packet first, and by the shortest way. */
+		if (decode_usual(frame, &packet)) {
+			int shade = counter->shades[packet.dscp];
+
+			if (shade != UNCOLOURED && tallies[shade][0]) {
+				*v4_end++ = lookup_start(
+					tallies[shade][0], false,
+					(struct tally_key){frame->data, packet.addresses},
+					packet.bytes);
+				continue;
+			}
 		}
 
-		int shade = counter->shades[packet.dscp];
-		struct tally *tally = tallies[shade][packet.ipv6];
+		struct roce_packet other = {0};
+		struct tally *tally = admit(counter, frame, tallies, &other);
+		struct tally_key key = {frame->data, other.addresses};
 
-		if (shade == UNCOLOURED && packet.cnp) {
-			discard(counter, frame, FATE_CNP);
-			continue;
-		}
-		if (shade == UNCOLOURED)
-			zone.arrival->other_dscps |= UINT64_C(1) << packet.dscp;
-		if (!tally && refuse(counter, shade))
+		if (tally && other.ipv6)
+			*v6_end++ = lookup_start(tally, true, key, other.bytes);
+		else if (tally)
+			*v4_end++ = lookup_start(tally, false, key, other.bytes);
+		else if (counter->to_withdraw != NO_BLOCK)
 			break;
-		if (tally)
-			*end++ = packet.ipv6 ? start_lookup(tally, true, frame, &packet)
-			                     : start_lookup(tally, false, frame, &packet);
 	}
-
-	for (const struct lookup *lookup = lookups; lookup < end; lookup++) {
-		if (lookup->tally->ipv6)
-			finish_lookup(lookup, true);
-		else
-			finish_lookup(lookup, false);
-	}
-	return done;
+	lookup_finish(v4, v4_end, false);
+	lookup_finish(v6, v6_end, true);
+	return (size_t)(next - frames);
 }
 
 size_t counter_feed(struct counter *counter, const struct frame *frames, size_t n)

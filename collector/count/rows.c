@@ -1,12 +1,21 @@
 #include "collector/count/rows.h"
 
 #include "collector/count/attribution.h"
+#include "lib/base/hash.h"
 #include "lib/wire/packet.h"
+
+#define RECENT_PAIRS 2048
+
+struct recent_pair {
+	uint8_t macs[TALLY_MACS_SIZE];
+	struct placement placement;
+};
 
 struct rows {
 	const struct fabric *fabric;
 	struct attribution *attribution;
-	id_list index; /* scratch for merge_repeats() */
+	struct recent_pair recent[RECENT_PAIRS]; /* many flows share each pair of MACs */
+	id_list index;                           /* scratch */
 };
 
 struct rows *rows_create(const struct fabric *fabric, tap_id tap)
@@ -27,6 +36,31 @@ void rows_destroy(struct rows *rows)
 	free(rows);
 }
 
+static struct mac mac_at(const struct tally_entry *entry, size_t offset)
+{
+	struct mac mac;
+
+	memcpy(&mac, entry->macs + offset, sizeof mac);
+	return mac;
+}
+
+static const struct placement *place_entry(struct rows *rows, const struct tally *tally,
+                                           const struct tally_entry *entry)
+{
+	uint64_t hash = hash_pair(tally_word(entry->macs), tally_word(entry->macs + 4));
+	struct recent_pair *recent = &rows->recent[hash % RECENT_PAIRS];
+
+	if (!recent->placement.by_macs_alone ||
+	    memcmp(recent->macs, entry->macs, TALLY_MACS_SIZE) != 0) {
+		struct flow flow = tally_flow(tally, entry);
+
+		memcpy(recent->macs, entry->macs, TALLY_MACS_SIZE);
+		recent->placement = attribution_place(rows->attribution, mac_at(entry, ETH_SRC),
+		                                      mac_at(entry, ETH_DST), &flow);
+	}
+	return &recent->placement;
+}
+
 static void note_unknown(const struct fabric *fabric, struct mac mac, struct report *report)
 {
 	if (!fabric_knows_mac(fabric, mac))
@@ -36,20 +70,13 @@ static void note_unknown(const struct fabric *fabric, struct mac mac, struct rep
 static void add_entry(struct rows *rows, enum tally_kind kind, const struct tally *tally,
                       const struct tally_entry *entry, struct report *report)
 {
-	struct flow flow = tally_flow(tally, entry);
-	struct mac src;
-	struct mac dst;
-
-	memcpy(&src, entry->macs + ETH_SRC, sizeof src);
-	memcpy(&dst, entry->macs + ETH_DST, sizeof dst);
-
-	struct placement place = attribution_place(rows->attribution, src, dst, &flow);
+	const struct placement place = *place_entry(rows, tally, entry);
 	report_rows *list = kind == TALLY_UNCOLOURED ? &report->uncoloured : &report->counts;
 
 	report->frames[kind == TALLY_UNCOLOURED ? FATE_UNCOLOURED : place.fate] += entry->packets;
 	if (place.fate != FATE_COUNTED) {
-		note_unknown(rows->fabric, src, report);
-		note_unknown(rows->fabric, dst, report);
+		note_unknown(rows->fabric, mac_at(entry, ETH_SRC), report);
+		note_unknown(rows->fabric, mac_at(entry, ETH_DST), report);
 		if (place.fate == FATE_ELSEWHERE || kind == TALLY_UNCOLOURED)
 			return;
 		list = &report->unobserved;
@@ -58,7 +85,7 @@ static void add_entry(struct rows *rows, enum tally_kind kind, const struct tall
 	bool off_phase = kind == TALLY_OFF_PHASE && place.fate == FATE_COUNTED;
 
 	array_push(list, (struct report_row){
-				 .flow = flow,
+				 .flow = tally_flow(tally, entry),
 				 .packets = entry->packets,
 				 .bytes = entry->bytes,
 				 .off_phase = off_phase ? entry->packets : 0,
@@ -72,14 +99,9 @@ static void add_entry(struct rows *rows, enum tally_kind kind, const struct tall
 static void add_tally(struct rows *rows, enum tally_kind kind, const struct tally *tally,
                       struct report *report)
 {
-	for (size_t slot = 0, left = tally->n_entries; left > 0 && slot < tally->n_slots; slot++) {
-		const struct tally_entry *entry = tally_at(tally, tally->ipv6, slot);
-
-		if (entry->packets > 0) {
-			add_entry(rows, kind, tally, entry, report);
-			left--;
-		}
-	}
+	tally_list(tally, &rows->index);
+	array_for_each (slot, &rows->index)
+		add_entry(rows, kind, tally, tally_at(tally, tally->ipv6, *slot), report);
 }
 
 /* One point and flow can come under several MAC pairs, and both in and off phase. */
@@ -88,7 +110,7 @@ static void merge_repeats(id_list *index, report_rows *list)
 	size_t n_slots = 2;
 	uint32_t kept = 0;
 
-	while (n_slots < 4 * list->n)
+	while (n_slots < 3 * list->n)
 		n_slots *= 2;
 	array_reserve(index, n_slots);
 	memset(index->at, 0, n_slots * sizeof *index->at);
@@ -100,8 +122,9 @@ static void merge_repeats(id_list *index, report_rows *list)
 			uint32_t *slot = &index->at[i & (n_slots - 1)];
 
 			if (*slot == 0) {
-				list->at[kept++] = *row;
-				*slot = kept;
+				if (row != &list->at[kept])
+					list->at[kept] = *row;
+				*slot = ++kept;
 				break;
 			}
 

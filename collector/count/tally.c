@@ -29,37 +29,56 @@ static uint8_t *allocate_slots(size_t size)
 	return memset(slots, 0, size);
 }
 
-void tally_reserve(struct tally *tally, size_t more)
+void tally_list(const struct tally *tally, id_list *slots)
 {
-	if (fits(tally->n_entries + more, tally->n_slots))
-		return;
+	size_t n = 0;
 
+	array_reserve(slots, tally->n_entries + 1);
+	for (uint32_t slot = 0; n < tally->n_entries && slot < tally->n_slots; slot++) {
+		slots->at[n] = slot;
+		n += tally_at(tally, tally->ipv6, slot)->packets > 0;
+	}
+	slots->n = n;
+}
+
+static void grow(struct tally *tally, size_t more)
+{
 	bool ipv6 = tally->ipv6;
 	struct tally grown = {.n_slots = MAX(2, tally->n_slots), .ipv6 = ipv6};
+	id_list used = {0};
 
 	while (!fits(tally->n_entries + more, grown.n_slots))
 		grown.n_slots *= 2;
 	grown.slots = allocate_slots(size_of(&grown));
 
-	for (size_t i = 0; i < tally->n_slots; i++) {
-		const struct tally_entry *old = tally_at(tally, ipv6, i);
+	tally_list(tally, &used);
+	array_for_each (old_slot, &used) {
+		const struct tally_entry *old = tally_at(tally, ipv6, *old_slot);
+		struct tally_key key = {old->macs, old->addresses};
 
-		if (old->packets == 0)
-			continue;
-
-		size_t slot = tally_slot(&grown, ipv6, old->macs, old->addresses);
-
-		*tally_entry(&grown, ipv6, slot, old->macs, old->addresses) = *old;
+		*tally_search(&grown, ipv6, tally_home(&grown, ipv6, key), key) = *old;
 	}
+	array_free(&used);
 	free(tally->slots);
-	*tally = grown;
+	tally->slots = grown.slots;
+	tally->n_slots = grown.n_slots;
+}
+
+bool tally_reserve(struct tally *tally, size_t more, size_t max_entries)
+{
+	tally->n_offered += more;
+	if (tally->n_entries > max_entries || tally->n_offered > UINT32_MAX)
+		return false;
+	if (!fits(tally->n_entries + more, tally->n_slots))
+		grow(tally, more);
+	return true;
 }
 
 void tally_clear(struct tally *tally)
 {
 	if (tally->n_entries > 0)
 		memset(tally->slots, 0, size_of(tally));
-	tally->n_entries = 0;
+	tally->n_entries = tally->n_offered = 0;
 }
 
 void tally_free(struct tally *tally)

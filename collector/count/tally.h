@@ -1,7 +1,7 @@
 /*
  * Packets and bytes by MAC pair and IP pair: the one table that the packet path touches. It knows
  * nothing of the fabric. An entry holds its key and its counts in one cache line, so that a
- * packet costs one memory access, and tally_slot() lets the caller fetch that line ahead.
+ * packet costs one memory access, and tally_home() lets the caller fetch that line ahead.
  *
  * A table is of one address family. The functions in line take the family again, as a constant,
  * so that the compiler makes a copy for each.
@@ -23,16 +23,28 @@ struct tally_entry {
 	uint8_t addresses[];           /* as in the packet: source, destination */
 };
 
+/* It points into a frame. */
+struct tally_key {
+	const uint8_t *macs;
+	const uint8_t *addresses;
+};
+
 /* Zeroed but for `ipv6`, a table is empty. */
 struct tally {
 	uint8_t *slots;
 	size_t n_slots; /* a power of two */
 	size_t n_entries;
+	uint64_t n_offered; /* no entry holds more packets than this */
 	bool ipv6;
 };
 
-/* Makes room for `more` new entries, so that adding them allocates nothing. */
-void tally_reserve(struct tally *tally, size_t more);
+/*
+ * Makes room for `more` packets, even if each is of a new flow, so that adding them allocates
+ * nothing. False if the table is past `max_entries`, or a count could wrap.
+ */
+bool tally_reserve(struct tally *tally, size_t more, size_t max_entries);
+/* Replaces `slots` with those that are in use. */
+void tally_list(const struct tally *tally, id_list *slots);
 void tally_clear(struct tally *tally);
 void tally_free(struct tally *tally);
 
@@ -59,34 +71,45 @@ TALLY_INLINE uint64_t tally_word(const uint8_t *at)
 	return word;
 }
 
-/* Where the search for this key starts. */
-TALLY_INLINE size_t tally_slot(const struct tally *tally, bool ipv6, const uint8_t *macs,
-                               const uint8_t *addresses)
+/* The slot at which the search for a key starts. Most keys are there. */
+TALLY_INLINE struct tally_entry *tally_home(const struct tally *tally, bool ipv6,
+                                            struct tally_key key)
 {
-	uint64_t hash = hash_pair(tally_word(macs), tally_word(macs + 4));
+	uint64_t hash = hash_pair(tally_word(key.macs), tally_word(key.macs + 4));
 
 	for (size_t i = 0; i < tally_addresses_size(ipv6); i += sizeof hash)
-		hash = hash_pair(hash, tally_word(addresses + i));
-	return hash & (tally->n_slots - 1);
+		hash = hash_pair(hash, tally_word(key.addresses + i));
+	return tally_at(tally, ipv6, hash & (tally->n_slots - 1));
+}
+
+/* Computed without a branch. */
+TALLY_INLINE bool tally_holds(const struct tally_entry *entry, bool ipv6, struct tally_key key)
+{
+	uint64_t difference = (entry->packets == 0) |
+	                      (tally_word(entry->macs) ^ tally_word(key.macs)) |
+	                      (tally_word(entry->macs + 4) ^ tally_word(key.macs + 4));
+
+	for (size_t i = 0; i < tally_addresses_size(ipv6); i += sizeof difference)
+		difference |= tally_word(entry->addresses + i) ^ tally_word(key.addresses + i);
+	return difference == 0;
 }
 
 /* The key's entry, made if need be. The caller then adds at least one packet to it. */
-TALLY_INLINE struct tally_entry *tally_entry(struct tally *tally, bool ipv6, size_t slot,
-                                             const uint8_t *macs, const uint8_t *addresses)
+TALLY_INLINE struct tally_entry *tally_search(struct tally *tally, bool ipv6,
+                                              struct tally_entry *home, struct tally_key key)
 {
-	for (;; slot = (slot + 1) & (tally->n_slots - 1)) {
-		struct tally_entry *entry = tally_at(tally, ipv6, slot);
+	struct tally_entry *entry = home;
+	size_t slot = (size_t)((uint8_t *)home - tally->slots) / tally_stride(ipv6);
 
-		if (entry->packets == 0) {
-			memcpy(entry->macs, macs, TALLY_MACS_SIZE);
-			memcpy(entry->addresses, addresses, tally_addresses_size(ipv6));
-			tally->n_entries++;
+	while (entry->packets > 0) {
+		if (tally_holds(entry, ipv6, key))
 			return entry;
-		}
-		if (memcmp(entry->addresses, addresses, tally_addresses_size(ipv6)) == 0 &&
-		    memcmp(entry->macs, macs, TALLY_MACS_SIZE) == 0)
-			return entry;
+		entry = tally_at(tally, ipv6, ++slot & (tally->n_slots - 1));
 	}
+	memcpy(entry->macs, key.macs, TALLY_MACS_SIZE);
+	memcpy(entry->addresses, key.addresses, tally_addresses_size(ipv6));
+	tally->n_entries++;
+	return entry;
 }
 
 static inline struct flow tally_flow(const struct tally *tally, const struct tally_entry *entry)

@@ -18,8 +18,9 @@ struct roce_packet {
 /* FATE_COUNTED for any RoCEv2 packet, and otherwise why it is none. Reads only captured bytes. */
 enum fate decode_any(const struct frame *frame, struct roce_packet *packet);
 
-/* The same result, with the usual frame (untagged IPv4 without options) decided in line. */
-static inline enum fate decode_frame(const struct frame *frame, struct roce_packet *packet)
+/* Whether it is the usual frame, RoCEv2 in untagged IPv4 without options; if so, the same result.
+ */
+static inline bool decode_usual(const struct frame *frame, struct roce_packet *packet)
 {
 	enum {
 		IP = ETH_HEADER_SIZE,
@@ -28,24 +29,17 @@ static inline enum fate decode_frame(const struct frame *frame, struct roce_pack
 	};
 	const uint8_t *data = frame->data;
 
-	if (frame->captured > BTH && packet_get16(data + ETH_TYPE) == ETH_TYPE_IPV4 &&
-	    data[IP] == 0x45 && data[IP + IPV4_PROTOCOL] == IPPROTO_UDP &&
-	    (packet_get16(data + IP + IPV4_FRAGMENT) & IPV4_FRAGMENT_MASK) == 0 &&
-	    packet_get16(data + UDP + UDP_DST_PORT) == UDP_PORT_ROCE &&
-	    packet_get16(data + IP + IPV4_TOTAL_LENGTH) >= BTH - IP) {
-		*packet = (struct roce_packet){
-			.addresses = data + IP + IPV4_SRC,
-			.bytes = packet_get16(data + IP + IPV4_TOTAL_LENGTH),
-			.dscp = data[IP + IPV4_TOS] >> 2,
-			.cnp = data[BTH + BTH_OPCODE] == BTH_CNP,
-		};
-		return FATE_COUNTED;
-	}
+	if (frame->captured <= BTH || packet_get16(data + ETH_TYPE) != ETH_TYPE_IPV4 ||
+	    data[IP] != 0x45 || data[IP + IPV4_PROTOCOL] != IPPROTO_UDP ||
+	    (packet_get16(data + IP + IPV4_FRAGMENT) & IPV4_FRAGMENT_MASK) != 0 ||
+	    packet_get16(data + UDP + UDP_DST_PORT) != UDP_PORT_ROCE)
+		return false;
 
-	/* Through a copy, so that the caller's packet can live in registers. */
-	struct roce_packet found = {0};
-	enum fate fate = decode_any(frame, &found);
-
-	*packet = found;
-	return fate;
+	*packet = (struct roce_packet){
+		.addresses = data + IP + IPV4_SRC,
+		.bytes = packet_get16(data + IP + IPV4_TOTAL_LENGTH),
+		.dscp = data[IP + IPV4_TOS] >> 2,
+		.cnp = data[BTH + BTH_OPCODE] == BTH_CNP,
+	};
+	return packet->bytes >= BTH - IP;
 }

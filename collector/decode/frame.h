@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#define FRAME_BATCH_MAX 64
+#define FRAME_BATCH_MAX 128
 
 struct frame {
 	const uint8_t *data;

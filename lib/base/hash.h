@@ -9,9 +9,9 @@
 static inline uint64_t hash_pair(uint64_t a, uint64_t b)
 {
 	__extension__ typedef unsigned __int128 wide;
-	wide product = (wide)(a ^ 0x9e3779b97f4a7c15U) * (b ^ 0xc2b2ae3d27d4eb4fU);
-
-	return (uint64_t)product ^ (uint64_t)(product >> 64);
+	a ^= 0x9e3779b97f4a7c15U;
+	b ^= 0xc2b2ae3d27d4eb4fU;
+	return a * b ^ (uint64_t)((wide)a * b >> 64);
 }
 
 static inline uint64_t hash_bytes(const void *data, size_t size)

@@ -11,6 +11,7 @@
 struct writer {
 	const struct fabric *fabric;
 	const struct report *report;
+	const struct octet *octets;
 	FILE *to;
 	char buffer[BUFFER_SIZE];
 };
@@ -30,7 +31,7 @@ static char *make_room(struct writer *writer, char *out)
 	return out > writer->buffer + (BUFFER_SIZE - PIECE_MAX) ? flush(writer, out) : out;
 }
 
-static char *put_number(char *out, uint64_t number)
+static inline char *put_number(char *out, uint64_t number)
 {
 	char *end = out + 1;
 
@@ -45,34 +46,47 @@ static char *put_number(char *out, uint64_t number)
 static char *put_name(char *out, const char *name)
 {
 	*out++ = '"';
-	for (; *name; name++) {
-		if (*name == '"' || *name == '\\')
-			*out++ = '\\';
-		*out++ = *name;
+	for (;;) {
+		size_t plain = strcspn(name, "\"\\");
+
+		out = mempcpy(out, name, plain);
+		name += plain;
+		if (*name == '\0')
+			break;
+		*out++ = '\\';
+		*out++ = *name++;
 	}
 	*out++ = '"';
 	return out;
 }
 
-/* Without branches, which random addresses would make the processor mispredict. */
-static char *put_octet(char *out, unsigned octet)
+/* Each octet's digits and a dot, so that an IPv4 address takes four stores and no branch. */
+struct octet {
+	char text[4];
+	uint8_t length;
+};
+
+static const struct octet *octets(void)
 {
-	*out = (char)('0' + octet / 100);
-	out += octet >= 100;
-	*out = (char)('0' + octet / 10 % 10);
-	out += octet >= 10;
-	*out = (char)('0' + octet % 10);
-	return out + 1;
+	static _Thread_local struct octet table[256];
+
+	if (table[0].length > 0)
+		return table;
+	for (size_t i = 0; i < LENGTH_OF(table); i++)
+		table[i].length = (uint8_t)(put(put_number(table[i].text, i), ".") - table[i].text);
+	return table;
 }
 
-static char *put_ip(char *out, const struct ip *ip)
+static inline char *put_ip(const struct writer *writer, char *out, const struct ip *ip)
 {
 	if (!ip_is_v4(ip))
 		return stpcpy(out, ip_text(ip).s);
 
 	for (size_t i = 12; i < sizeof ip->bytes; i++) {
-		out = put_octet(out, ip->bytes[i]);
-		*out++ = '.';
+		const struct octet *octet = &writer->octets[ip->bytes[i]];
+
+		memcpy(out, octet->text, sizeof octet->text);
+		out += octet->length;
 	}
 	return out - 1;
 }
@@ -104,8 +118,8 @@ static char *put_row(struct writer *writer, char *out, const struct report_row *
 	else
 		out = put_points(writer, put(out, "{\"points\":"), points, row->n_points);
 	if (row->has_flow) {
-		out = put_ip(put(out, ",\"src\":\""), &row->flow.src);
-		out = put_ip(put(out, "\",\"dst\":\""), &row->flow.dst);
+		out = put_ip(writer, put(out, ",\"src\":\""), &row->flow.src);
+		out = put_ip(writer, put(out, "\",\"dst\":\""), &row->flow.dst);
 		*out++ = '"';
 	}
 	if (counted)
@@ -163,6 +177,7 @@ void report_write(const struct fabric *fabric, const struct report *report, FILE
 
 	writer.fabric = fabric;
 	writer.report = report;
+	writer.octets = octets();
 	writer.to = to;
 
 	out = put_number(put(out, "{\"version\":"), REPORT_VERSION);
