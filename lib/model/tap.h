@@ -32,4 +32,4 @@ struct tap_operand {
 	bool named; /* otherwise the name is the file's, without folders and extensions */
 };
 
-struct tap_operand tap_parse_operand(const struct fabric *fabric, const char *operand);
+struct tap_operand tap_parse_operand(const struct fabric *fabric, const char *text);
