@@ -53,6 +53,7 @@ static bool admit(struct run *run, struct report *report)
 {
 	struct block block;
 
+	run->window.streaming = feed_is_streaming(run->feed);
 	if (!window_add(&run->window, report)) {
 		error_format(&run->error,
 		             "block %" PRId64
@@ -63,8 +64,7 @@ static bool admit(struct run *run, struct report *report)
 		report_free(report);
 		return false;
 	}
-	while (feed_is_streaming(run->feed) &&
-	       window_full(&run->window, (size_t)run->settings->window_blocks) &&
+	while (window_full(&run->window, (size_t)run->settings->window_blocks) &&
 	       window_take(&run->window, &block))
 		analysis_add(run->analysis, &block, &run->findings);
 	return !feed_is_live(run->feed) || print_findings(run);

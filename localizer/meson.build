@@ -10,6 +10,7 @@ localizer = declare_dependency(
       'analysis/coverage.c',
       'analysis/evidence.c',
       'analysis/finding.c',
+      'analysis/fit.c',
       'analysis/incident.c',
       'analysis/infer.c',
       'analysis/ledger.c',

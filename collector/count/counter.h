@@ -4,7 +4,7 @@
  *
  *	while (there are frames)
  *		if (counter_due(counter))
- *			write(counter_take(counter));
+ *			emit(counter_take(counter));
  *		else
  *			frames += counter_feed(counter, frames, n);
  *

@@ -25,6 +25,12 @@ static void tally_add(struct tally *tally, const struct balance *balance)
 	tally->lost += balance_lost(balance);
 }
 
+/* Senders' clocks differ, so even an inner block can hold a few packets from before the fault. */
+static bool lost_all(const struct tally *tally)
+{
+	return tally->lost >= tally->sent - tally->sent / 20;
+}
+
 static void find_pattern(const balance_list *through, int64_t first_block, int64_t last_block,
                          struct pattern *pattern)
 {
@@ -68,8 +74,8 @@ static bool is_flap(const struct pattern *pattern)
 	bool up = true;
 
 	array_for_each (block, &pattern->blocks) {
-		outages += up && block->lost == block->sent;
-		up = block->lost == 0 || (up && block->lost < block->sent);
+		outages += up && lost_all(block);
+		up = block->lost == 0 || (up && !lost_all(block));
 	}
 	return outages >= 2 && pattern->all.sent >= TELLING_PACKETS * pattern->blocks.n;
 }
@@ -93,7 +99,7 @@ static bool is_blackhole(const struct pattern *pattern)
 	bool spared = false;
 
 	array_for_each (flow, &pattern->flows) {
-		if (flow->lost > 0 && flow->lost < flow->sent)
+		if (flow->lost > 0 && !lost_all(flow))
 			return false;
 		spared |= flow->lost == 0;
 	}
@@ -103,14 +109,14 @@ static bool is_blackhole(const struct pattern *pattern)
 static enum cause name_pattern(const struct pattern *inner, const struct pattern *whole)
 {
 	if (inner->all.lost >= TELLING_PACKETS) {
-		if (inner->all.lost == inner->all.sent)
-			return CAUSE_DOWN;
 		if (is_flap(whole))
 			return CAUSE_FLAP;
 		if (is_mtu(inner))
 			return CAUSE_MTU;
 		if (is_blackhole(inner))
 			return CAUSE_BLACKHOLE;
+		if (lost_all(&inner->all))
+			return CAUSE_DOWN;
 	}
 	return 4 * whole->all.lost < whole->all.sent ? CAUSE_RANDOM : CAUSE_UNKNOWN;
 }

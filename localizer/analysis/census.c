@@ -15,6 +15,16 @@ static void claim_points(struct census *census, const struct report *report)
 		if (census->watches.at[*point].tap == ID_NONE &&
 		    (!report->narrowed || id_list_has_sorted(&report->sees, *point)))
 			census->watches.at[*point].tap = report->tap;
+
+	/* Where any flow may have passed uncounted, no count is whole. */
+	array_for_each (row, &report->unobserved) {
+		for (uint32_t i = 0; i < row->n_points && !row->has_flow; i++) {
+			struct watch *watch =
+				&census->watches.at[report_row_points(report, row)[i]];
+
+			watch->tap = watch->tap == report->tap ? ID_NONE : watch->tap;
+		}
+	}
 }
 
 static uint32_t number_flow(struct census *census, const struct report_row *row)

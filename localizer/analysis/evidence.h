@@ -1,9 +1,6 @@
 /*
- * An episode, arranged for inference, and how well one element explains its losses.
- *
- * A route is a set of elements that some traffic was confined to. An element is a candidate if it
- * is on a route that lost packets. Costs are negative natural logarithms of likelihoods, so a
- * difference of 7 is odds of a thousand to one.
+ * An episode, arranged for inference. A route is a set of elements that some traffic was confined
+ * to. An element is a candidate if it is on a route that lost packets.
  */
 #pragma once
 
@@ -15,7 +12,7 @@ struct route {
 	uint64_t lost;
 	int64_t first_loss_block;
 	int64_t last_loss_block;
-	uint64_t visit; /* private */
+	uint64_t visit; /* fit.c marks routes with the evidence's own `visit` */
 };
 
 struct crossing {
@@ -36,21 +33,8 @@ struct evidence {
 	id_list route_of; /* by balance */
 	ARRAY(struct route) routes;
 	ARRAY(struct candidate) candidates;
-	uint64_t visit; /* private */
-};
-
-/* How one candidate fits those of some lossy routes that it is on. */
-struct fit {
-	size_t n_routes; /* 0: it is on none, and the rest means nothing */
-	double cost;     /* of the routes through it that lost nothing meanwhile */
-	double rate;
-	int64_t first_block;
-	int64_t last_block;
+	uint64_t visit;
 };
 
 void evidence_gather(struct evidence *evidence, const struct sheet *episode);
 void evidence_free(struct evidence *evidence);
-
-/* `wanted` is by route. Lossy routes that are not wanted count neither for nor against. */
-struct fit evidence_fit(struct evidence *evidence, const struct candidate *candidate,
-                        const bool *wanted);

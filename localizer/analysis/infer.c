@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "localizer/analysis/evidence.h"
+#include "localizer/analysis/fit.h"
 
 /* A story is dismissed when it costs this much more than the best: odds of 1,000 to 1. */
 #define DISMISSAL_COST 6.9
@@ -44,6 +44,12 @@ static const struct candidate *candidate_at(const struct inference *inference, u
 	return &inference->evidence.candidates.at[number];
 }
 
+static struct fit fit_of(struct inference *inference, const struct candidate *candidate,
+                         const bool *wanted)
+{
+	return fit_candidate(inference->fabric, &inference->evidence, candidate, wanted);
+}
+
 /* What it costs to suppose this element faulty, given the picks so far. */
 static double prior_cost(const struct inference *inference, element_id element,
                          const pick_list *picks)
@@ -74,7 +80,7 @@ static double cover(struct inference *inference, const bool *wanted, size_t rout
 	double total = 0;
 
 	for (uint32_t i = 0; i < evidence->candidates.n; i++) {
-		struct fit fit = evidence_fit(evidence, candidate_at(inference, i), open);
+		struct fit fit = fit_of(inference, candidate_at(inference, i), open);
 
 		if (fit.n_routes > 0 && fit.n_routes < route_limit)
 			array_push(&rest, (struct pick){.candidate = i, .fit = fit});
@@ -108,7 +114,7 @@ static double cover(struct inference *inference, const bool *wanted, size_t rout
 			array_for_each (route, &candidate->lossy_routes)
 				n_open += open[*route];
 			if (n_open != pick->fit.n_routes)
-				pick->fit = evidence_fit(evidence, candidate, open);
+				pick->fit = fit_of(inference, candidate, open);
 			if (n_open > 0)
 				rest.at[kept++] = *pick;
 		}
@@ -172,7 +178,7 @@ static double add_rivals(struct inference *inference, const bool *routes, size_t
 		return best;
 	array_for_each (number, &evidence->routes.at[first - routes].candidates) {
 		const struct candidate *candidate = candidate_at(inference, *number);
-		struct fit fit = evidence_fit(evidence, candidate, routes);
+		struct fit fit = fit_of(inference, candidate, routes);
 		double cost = fit.cost + prior_cost(inference, candidate->element, &(pick_list){0});
 
 		if (fit.n_routes == n_routes) {
@@ -245,8 +251,7 @@ static void judge_pick(struct inference *inference, const pick_list *picks, stru
 	suspect_list suspects = {0};
 	id_list elements = {0};
 
-	pick->fit =
-		evidence_fit(&inference->evidence, candidate_at(inference, pick->candidate), own);
+	pick->fit = fit_of(inference, candidate_at(inference, pick->candidate), own);
 	add_combinations(inference, own, n_own, add_rivals(inference, own, n_own, 0, &suspects),
 	                 &suspects);
 	array_sort(&suspects, compare_suspects);

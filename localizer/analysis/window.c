@@ -16,7 +16,7 @@ static bool precedes(const struct held_report *a, const struct held_report *b)
 
 bool window_add(struct window *window, const struct report *report)
 {
-	struct held_report held = {*report, window->arrivals++};
+	struct held_report held = {*report, window->arrivals++, window->streaming};
 	size_t at = window->heap.n;
 
 	if (report->block < window->next)
@@ -27,16 +27,19 @@ bool window_add(struct window *window, const struct report *report)
 		window->heap.at[at] = window->heap.at[(at - 1) / 2];
 	window->heap.at[at] = held;
 
-	intern_add(&window->taps, &report->tap, sizeof report->tap);
-	window->rows += count_rows(report);
-	window->newest = MAX(window->newest, report->block);
+	if (held.streamed) {
+		intern_add(&window->taps, &report->tap, sizeof report->tap);
+		window->reports++;
+		window->rows += count_rows(report);
+		window->newest = MAX(window->newest, report->block);
+	}
 	return true;
 }
 
 static struct report pop(struct window *window)
 {
 	struct held_report *heap = window->heap.at;
-	struct report first = heap[0].report;
+	struct held_report first = heap[0];
 	struct held_report moved = heap[--window->heap.n];
 	size_t at = 0;
 
@@ -48,8 +51,11 @@ static struct report pop(struct window *window)
 		heap[at] = heap[child];
 	}
 	heap[at] = moved;
-	window->rows -= count_rows(&first);
-	return first;
+	if (first.streamed) {
+		window->reports--;
+		window->rows -= count_rows(&first.report);
+	}
+	return first.report;
 }
 
 bool window_full(const struct window *window, size_t blocks)
@@ -57,7 +63,7 @@ bool window_full(const struct window *window, size_t blocks)
 	/* Taps finish a block at slightly different times, so the newest two always wait. */
 	if (window->heap.n == 0 || window->heap.at[0].report.block + 2 > window->newest)
 		return false;
-	return window->heap.n > blocks * intern_count(&window->taps) ||
+	return window->reports > blocks * intern_count(&window->taps) ||
 	       window->rows > WINDOW_ROWS_MAX;
 }
 

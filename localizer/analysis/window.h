@@ -9,21 +9,26 @@
 struct held_report {
 	struct report report;
 	uint64_t arrival;
+	bool streamed;
 };
 
 struct window {
 	ARRAY(struct held_report) heap;
-	struct intern taps;
 	uint64_t arrivals;
+	int64_t next; /* earlier blocks have been taken */
+
+	/* Of the reports that came in a stream. Only they fill the window. */
+	bool streaming; /* set by the caller: it holds all but the stream's */
+	struct intern taps;
+	size_t reports;
 	size_t rows;
 	int64_t newest;
-	int64_t next; /* earlier blocks have been taken */
 };
 
 /* Takes over the report, unless its block has been taken. */
 bool window_add(struct window *window, const struct report *report);
 
-/* Whether it holds more than `blocks` reports for each tap, or too many rows. */
+/* Whether it holds more of the stream than `blocks` reports for each tap, or too many rows. */
 bool window_full(const struct window *window, size_t blocks);
 
 /* Removes the oldest block, if there is one. The caller frees it. */

@@ -38,6 +38,16 @@ uint32_t craft_icrc(const uint8_t *ip, size_t size)
 	                         size - headers);
 }
 
+/* RFC 1071's, of an even number of bytes, starting from `sum`. */
+static uint16_t checksum(const uint8_t *data, size_t size, uint32_t sum)
+{
+	for (size_t i = 0; i < size; i += 2)
+		sum += packet_get16(data + i);
+	while (sum > 0xffff)
+		sum = (sum & 0xffff) + (sum >> 16);
+	return (uint16_t)~sum;
+}
+
 /* Each write_ function fills in a header that is zeroed, and returns its end. */
 
 static uint8_t *write_ethernet(uint8_t *frame, const struct packet *packet, uint32_t type)
@@ -56,8 +66,6 @@ static uint8_t *write_ethernet(uint8_t *frame, const struct packet *packet, uint
 
 static uint8_t *write_ipv4(uint8_t *ip, const struct packet *packet, uint32_t udp_length)
 {
-	uint32_t sum = 0;
-
 	ip[0] = 0x45;
 	ip[IPV4_TOS] = packet->tos;
 	packet_put16(ip + IPV4_TOTAL_LENGTH, IPV4_HEADER_SIZE + udp_length);
@@ -67,12 +75,7 @@ static uint8_t *write_ipv4(uint8_t *ip, const struct packet *packet, uint32_t ud
 	ip[IPV4_PROTOCOL] = IPPROTO_UDP;
 	memcpy(ip + IPV4_SRC, packet->flow.src.bytes + 12, 4);
 	memcpy(ip + IPV4_DST, packet->flow.dst.bytes + 12, 4);
-
-	for (size_t i = 0; i < IPV4_HEADER_SIZE; i += 2)
-		sum += packet_get16(ip + i);
-	while (sum > 0xffff)
-		sum = (sum & 0xffff) + (sum >> 16);
-	packet_put16(ip + IPV4_CHECKSUM, ~sum);
+	packet_put16(ip + IPV4_CHECKSUM, checksum(ip, IPV4_HEADER_SIZE, 0));
 	return ip + IPV4_HEADER_SIZE;
 }
 
@@ -93,7 +96,6 @@ static uint32_t extension_size(const struct packet *packet)
 	return packet->opcode == BTH_ACKNOWLEDGE ? AETH_SIZE : 0;
 }
 
-/* RoCEv2 leaves the UDP checksum zero, over IPv6 too: the ICRC covers the same bytes. */
 static uint8_t *write_transport(uint8_t *udp, const struct packet *packet, uint32_t udp_length)
 {
 	uint8_t *bth = udp + UDP_HEADER_SIZE;
@@ -124,7 +126,10 @@ uint32_t craft_roce(const struct packet *packet, uint32_t wanted, uint8_t frame[
 	uint32_t udp_length = UDP_HEADER_SIZE + BTH_SIZE + extension_size(packet) +
 	                      packet->payload_bytes + ICRC_SIZE;
 
-	memset(frame, 0, MIN(CRAFT_FRAME_MAX, MAX(wanted, CRAFT_FRAME_MAX - PACKET_PAYLOAD_MAX)));
+	/* IPv6 does not let UDP go without a checksum, and that covers every byte. */
+	if (!v4)
+		wanted = CRAFT_FRAME_MAX;
+	memset(frame, 0, CRAFT_FRAME_MAX - PACKET_PAYLOAD_MAX + MIN(wanted, packet->payload_bytes));
 
 	uint8_t *ip = write_ethernet(frame, packet, v4 ? ETH_TYPE_IPV4 : ETH_TYPE_IPV6);
 	uint8_t *udp = (v4 ? write_ipv4 : write_ipv6)(ip, packet, udp_length);
@@ -135,6 +140,13 @@ uint32_t craft_roce(const struct packet *packet, uint32_t wanted, uint8_t frame[
 
 		packet_put32(icrc, __builtin_bswap32(crc)); /* least significant byte first */
 	}
+	if (!v4) {
+		/* The addresses lie just before UDP, and with these two make its pseudo-header. */
+		uint16_t sum = checksum(ip + IPV6_SRC, sizeof packet->flow + udp_length,
+		                        udp_length + IPPROTO_UDP);
+
+		packet_put16(udp + UDP_CHECKSUM, sum ? sum : 0xffff);
+	}
 	return MAX(ETH_FRAME_MIN, (uint32_t)(icrc + ICRC_SIZE - frame));
 }
 
@@ -143,7 +155,7 @@ uint32_t craft_lldp(struct mac sender, uint8_t frame[CRAFT_FRAME_MAX])
 	/* Each field has a type and length, and the two IDs a subtype that says "a MAC". */
 	static const uint8_t chassis_id[] = {1 << 1, 1 + MAC_SIZE, 4};
 	static const uint8_t port_id[] = {2 << 1, 1 + MAC_SIZE, 3};
-	static const uint8_t time_to_live[] = {3 << 1, 2, 0, 120};
+	static const uint8_t time_to_live[] = {3 << 1, 2, 1, 0}; /* 256 s */
 	const struct packet header = {sender, {{0x01, 0x80, 0xc2, 0, 0, 0x0e}}};
 	uint8_t *at = write_ethernet(memset(frame, 0, ETH_FRAME_MIN), &header, ETH_TYPE_LLDP);
 

@@ -1,0 +1,133 @@
+# shellcheck shell=bash
+
+fabric=$EXAMPLES/clean/fabric.json
+capture=$EXAMPLES/clean/tor1.pcap.gz
+
+collect() {
+	dyetrace collect -f "$fabric" --json "$@"
+}
+
+# sum FILTER: over the reports on standard input.
+sum() {
+	jq -s "map($1) | add"
+}
+
+test_counts_agree_with_tshark() {
+	collect "$capture" |
+		jq -rs '[.[].counts[] | select(.point == "tor1:swp49:tx")] | group_by(.dst)[] |
+			"\(.[0].dst) \(map(.packets) | add) \(map(.bytes) | add)"' >ours
+	tshark -r "$capture" -Y 'udp.dstport == 4791 && eth.dst == 02:00:00:02:00:01' -T fields -e ip.dst -e ip.len 2>/dev/null |
+		awk '{ packets[$1]++; bytes[$1] += $2 } END { for (dst in packets) print dst, packets[dst], bytes[dst] }' |
+		sort >theirs
+	same "$(wc -l <theirs)" 2
+	diff ours theirs
+}
+
+test_every_frame_lands_in_a_named_counter() {
+	same "$(collect "$capture" | sum '.frames[]') packets" "$(zcat "$capture" | tcpdump --count -r - 2>/dev/null)"
+	exits 0 dyetrace collect -f "$fabric" "$capture"
+	has out "  counted" "  not_roce" "blocks watched whole"
+}
+
+test_however_a_capture_was_saved_it_counts_the_same() {
+	collect "$capture" >expected
+	zcat "$capture" >nano.pcap
+	editcap -F pcap nano.pcap micro.pcap
+	{ head -c 100001 nano.pcap | gzip && tail -c +100002 nano.pcap | gzip; } >members.gz
+
+	for file in nano.pcap micro.pcap members.gz; do
+		collect "tor1=$file" | diff expected -
+	done
+	collect tor1=- <nano.pcap | diff expected -
+	collect tor1=<(dd if=members.gz bs=7 status=none) | diff expected -
+}
+
+test_a_big_endian_capture_is_read() {
+	local header='a1b2c3d4 0002 0004 00000000 00000000 00000040 00000001'
+	local record='6b49d200 000003e8 0000002a 0000043a'
+	local ethernet='020000010001 020000000102 0800'
+	local ip='4568042c 00004000 40110000 c6120102 c6120202' udp='c00012b7 04180000'
+
+	printf '%b' "$(tr -d ' ' <<<"$header$record$ethernet$ip$udp" | sed 's/../\\x&/g')" >tor1.pcap
+	same "$(collect tor1.pcap | jq -c '[.block, .counts[].point, .counts[].bytes]')" '[7200000000,"tor1:swp1:rx",1068]'
+}
+
+test_a_cut_capture_is_read_up_to_the_cut() {
+	local whole
+
+	zcat "$capture" >all.pcap
+	head -c 500001 all.pcap >cut.pcap
+	whole=$(tcpdump -nr cut.pcap 2>/dev/null | wc -l || true)
+	exits 0 collect tor1=cut.pcap
+	has err "warning: cut.pcap is cut short after frame"
+	same "$(sum '.frames[]' <out)" "$whole"
+
+	head -c 90000 "$capture" >cut.gz
+	exits 0 collect tor1=cut.gz
+	has err "warning: cut.gz is cut short"
+
+	{ cat all.pcap && head -c 4096 /dev/zero; } >crashed.pcap
+	exits 0 collect tor1=crashed.pcap
+	has err "cut short after frame 11,900"
+}
+
+test_a_wrong_file_is_refused_by_name() {
+	zcat "$capture" >good.pcap
+	: >empty
+	head -c 24 good.pcap >header
+	head -c 10 good.pcap >stub
+	editcap -F pcapng good.pcap next
+	editcap -F pcap -T linux-sll good.pcap cooked
+	editcap -F pcap -T rawip good.pcap raw
+	{ cat good.pcap && echo "something else entirely"; } >damaged
+	{ head -c 5000 "$capture" && head -c 5000 /dev/zero | tr '\0' '\377'; } >corrupt
+
+	refuses "missing: No such file" collect tor1=missing
+	refuses "Is a directory" collect tor1=.
+	refuses "empty is empty" collect tor1=empty
+	refuses "header holds no frames" collect tor1=header
+	refuses "inside its pcap header" collect tor1=stub
+	refuses "is not a pcap capture" collect "tor1=$fabric"
+	refuses "editcap -F nsecpcap" collect tor1=next
+	refuses "-i any" collect tor1=cooked
+	refuses "link type 101" collect tor1=raw
+	refuses "is damaged after frame 11,900" dyetrace collect -f "$fabric" tor1=damaged
+	refuses "is damaged" dyetrace collect -f "$fabric" tor1=corrupt
+}
+
+test_an_input_has_to_be_one_known_tap() {
+	cp "$capture" tro1.pcap.gz
+	refuses 'no tap, node or port "tro1"; did you mean "tor1"?' collect tro1.pcap.gz
+	refuses "are both tap tor1" collect "$capture" tor1=tro1.pcap.gz
+
+	jq '.taps = {tor1: {vlan: 7}}' "$fabric" >vlan.json
+	refuses "give the tap an input of its own" dyetrace collect -f vlan.json "$capture"
+}
+
+test_frames_cut_before_the_port_measure_nothing() {
+	editcap -F pcap -s 30 "$capture" tor1.pcap
+	exits 0 collect tor1.pcap
+	has err "capture at least 128 bytes"
+	same "$(sum 'select(.frames.truncated and .complete)' <out)" null
+}
+
+test_a_full_disk_is_an_error() {
+	local status=0
+
+	collect "$capture" >/dev/full 2>err || status=$?
+	same "$status" 2
+	has err "No space left"
+}
+
+test_progress_shows_on_a_terminal_only() {
+	# The pause stands in for a long file.
+	local slowly="{ zcat '$capture'; for i in 1 2 3 4 5 6 7 8 9 10; do sleep 0.1; cat body; done; }"
+	local command="$slowly | dyetrace collect -f '$fabric' -q tor1=-"
+
+	zcat "$capture" | tail -c +25 >one
+	cat one one one >body
+	script -qec "$command" /dev/null >terminal
+	has terminal "reading captures: "
+	exits 0 bash -c "$command"
+	same "$(cat err)" ""
+}

@@ -1,0 +1,55 @@
+# shellcheck shell=bash
+# The command line as a whole, and the rules of docs/architecture.md.
+
+test_every_verb_has_help_with_an_example() {
+	local verb verbs
+
+	verbs=$(dyetrace --help | sed -n '/^Verbs:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+	(($(wc -w <<<"$verbs") >= 4))
+	for verb in $verbs; do
+		exits 0 dyetrace "$verb" --help
+		has out "Usage: dyetrace $verb" "Examples:" "  dyetrace $verb "
+		dyetrace help "$verb" | diff - out
+	done
+}
+
+test_a_mistyped_command_gets_a_suggestion() {
+	refuses 'did you mean "locate"?' dyetrace lcoate
+	refuses "did you mean --json?" dyetrace locate --jsno
+	refuses "--fabric FILE is required" dyetrace locate x.pcap
+	refuses "-f needs a value" dyetrace collect -f
+	refuses '--window is "0"; give a whole number from 1' dyetrace locate -f x --window 0
+	refuses "dyetrace fabric check -f FABRIC" dyetrace fabric chek -f x
+}
+
+test_verbs_are_found_through_a_link_and_after_installing() {
+	local installed
+
+	ln -s "$BUILD/dyetrace" linked
+	exits 0 ./linked fabric check -f "$EXAMPLES/clean/fabric.json"
+
+	meson install -C "$BUILD" --no-rebuild --quiet --destdir "$PWD/root"
+	installed=$(find "$PWD/root" -type f -name dyetrace)
+	exits 1 "$installed" locate -f "$EXAMPLES/mtu/fabric.json" "$EXAMPLES"/mtu/*.gz
+}
+
+test_parts_include_only_lib_and_themselves() {
+	(cd "$ROOT" && grep -rHoE --include='*.[ch]' '^#include "[^"]*/' -- */) >includes
+	(($(wc -l <includes) > 100))
+	sed -E 's|/[^:]*:#include "| |' includes | sort -u |
+		awk '$1 !~ /^(tests|build.*)$/ && $2 !~ "^(lib|" $1 ")/" && $0 != "fabric localizer/analysis/"' >strays
+	same "$(cat strays)" ""
+}
+
+test_code_that_decides_does_no_io() {
+	local calls='\b(f?printf|fputs|fopen|open|read|write|log_[a-z]*|clock_[a-z]*_ns)\('
+
+	grep -qE "$calls" "$ROOT/collector/session.c" "$ROOT/collector/station.c"
+	exits 1 grep -rnE "$calls" "$ROOT"/{collector/count,collector/decode,localizer/analysis,sim/model}
+}
+
+test_heavy_libraries_stay_where_they_are_needed() {
+	same "$(cd "$BUILD" && grep -l 'librte_eal\.so' -d skip dyetrace*)" dyetrace-collect-dpdk
+	ldd "$BUILD/dyetrace-locate" "$BUILD/dyetrace" >libraries
+	lacks libraries libpcap
+}

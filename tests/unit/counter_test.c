@@ -1,0 +1,285 @@
+#include "collector/count/counter.h"
+#include "collector/count/tally.h"
+#include "sim/emit/craft.h"
+#include "sim/model/rng.h"
+#include "tests/unit/fixture.h"
+#include "tests/unit/test.h"
+
+#define SNAPLEN 96
+
+/* Host a's tap, with blocks of a second. */
+struct rig {
+	struct fabric *fabric;
+	struct counter *counter;
+	text_buffer log; /* "BLOCK:PACKETS" for each report, with "?" if it does not measure */
+	uint64_t frames[FATE_END];
+	uint64_t off_phase;
+	uint64_t dropped;
+	void (*inspect)(const struct report *report, void *context);
+	void *context;
+};
+
+static struct rig rig_create(int64_t patience_ms, size_t max_flows)
+{
+	struct rig rig = {fixture_fabric("{'version':1,'links':[['a:0','s:0']],'nodes':{"
+	                                 "'a':{'role':'host','mac':'2:0:0:0:0:a'},"
+	                                 "'s':{'role':'switch','mac':'2:0:0:0:0:1'}}}")};
+
+	rig.counter = counter_create(rig.fabric, 0,
+	                             (struct counter_settings){patience_ms * NS_PER_MS, max_flows});
+	text_add(&rig.log, "%s", "");
+	return rig;
+}
+
+static void rig_destroy(struct rig *rig)
+{
+	array_free(&rig->log);
+	counter_destroy(rig->counter);
+	fabric_destroy(rig->fabric);
+}
+
+static void log_report(struct rig *rig, const struct report *report)
+{
+	uint64_t packets = 0;
+
+	array_for_each (row, &report->counts) {
+		packets += row->packets;
+		rig->off_phase += row->off_phase;
+	}
+	for (enum fate fate = 0; fate < FATE_END; fate++)
+		rig->frames[fate] += report->frames[fate];
+	rig->dropped += report->dropped;
+	text_add(&rig->log, "%s%d:%d%s", rig->log.n ? " " : "", (int)report->block, (int)packets,
+	         report_measures(report) ? "" : "?");
+	if (rig->inspect)
+		rig->inspect(report, rig->context);
+}
+
+static const char *drain(struct rig *rig)
+{
+	while (counter_due(rig->counter)) {
+		const struct report *report = counter_take(rig->counter);
+
+		if (report)
+			log_report(rig, report);
+	}
+	return rig->log.at;
+}
+
+static const char *advance(struct rig *rig, int64_t time_ms)
+{
+	counter_advance(rig->counter, time_ms * NS_PER_MS);
+	return drain(rig);
+}
+
+static const char *end(struct rig *rig)
+{
+	counter_end(rig->counter);
+	return drain(rig);
+}
+
+static void feed(struct rig *rig, const struct frame *frames, size_t n)
+{
+	for (size_t done = 0; done < n; drain(rig))
+		done += counter_feed(rig->counter, frames + done, n - done);
+}
+
+/* Odd flows are IPv6. A flow's number is its destination's last two bytes. */
+static struct frame craft(int64_t time_ns, int dscp, uint32_t flow, uint8_t opcode, uint8_t *data)
+{
+	struct packet packet = {{{2, [5] = 0xa}},
+	                        {{2, [5] = 1}},
+	                        .tos = (uint8_t)(dscp << 2),
+	                        .opcode = opcode,
+	                        .payload_bytes = 100};
+	uint8_t whole[CRAFT_FRAME_MAX];
+
+	ip_parse(flow % 2 ? "2001:db8::1" : "198.18.0.1", &packet.flow.src);
+	packet.flow.dst = packet.flow.src;
+	packet_put16(packet.flow.dst.bytes + 14, flow);
+
+	uint32_t length = craft_roce(&packet, SNAPLEN, whole);
+
+	return (struct frame){memcpy(data, whole, SNAPLEN), time_ns, SNAPLEN, length};
+}
+
+static void send_as(struct rig *rig, int64_t time_ms, int dscp, uint32_t flow, uint8_t opcode,
+                    uint32_t captured)
+{
+	uint8_t data[SNAPLEN];
+	struct frame frame = craft(time_ms * NS_PER_MS, dscp, flow, opcode, data);
+
+	frame.captured = captured;
+	feed(rig, &frame, 1);
+}
+
+static void send_packet(struct rig *rig, int64_t time_ms, int dscp)
+{
+	send_as(rig, time_ms, dscp, 0, BTH_RDMA_WRITE_MIDDLE, SNAPLEN);
+}
+
+TEST(blocks_close_on_time_without_traffic)
+{
+	struct rig rig = rig_create(0, 100);
+
+	EXPECT_TEXT(advance(&rig, 9500), "");
+	EXPECT_TEXT(advance(&rig, 11499), "");
+	EXPECT_TEXT(advance(&rig, 11500), "10:0");
+	EXPECT_TEXT(advance(&rig, 13500), "10:0 11:0 12:0");
+	rig_destroy(&rig);
+}
+
+TEST(a_capture_watches_from_its_first_frame_to_its_last)
+{
+	struct rig rig = rig_create(0, 100);
+
+	send_packet(&rig, 10100, 26);
+	send_packet(&rig, 11100, 27);
+	send_packet(&rig, 11200, 26); /* late from block 10 */
+	send_packet(&rig, 11900, 26); /* early for block 12 */
+	send_packet(&rig, 13100, 27);
+	EXPECT_TEXT(end(&rig), "10:2? 11:1 12:1? 13:1?");
+	EXPECT_EQ(rig.off_phase, 0);
+	rig_destroy(&rig);
+}
+
+TEST(every_frame_has_one_fate)
+{
+	struct rig rig = rig_create(0, 100);
+
+	advance(&rig, 9000);
+	send_packet(&rig, 10500, 26);
+	send_packet(&rig, 10500, 27);
+	send_packet(&rig, 10500, 0);
+	send_as(&rig, 10500, 48, 0, BTH_CNP, SNAPLEN);
+	EXPECT_TEXT(advance(&rig, 12500), "10:1 11:1");
+	EXPECT_EQ(rig.frames[FATE_COUNTED], 2);
+	EXPECT_EQ(rig.frames[FATE_UNCOLOURED], 1);
+	EXPECT_EQ(rig.frames[FATE_CNP], 1);
+	EXPECT_EQ(rig.off_phase, 1);
+	rig_destroy(&rig);
+}
+
+TEST(drops_and_unreadable_frames_spoil_the_blocks_around_them)
+{
+	struct rig rig = rig_create(0, 100);
+
+	advance(&rig, 9000);
+	send_packet(&rig, 10100, 26);
+	counter_blind(rig.counter, 10200 * NS_PER_MS, 3);
+	EXPECT_TEXT(advance(&rig, 12500), "9:0? 10:1? 11:0");
+	EXPECT_EQ(rig.dropped, 3);
+
+	send_as(&rig, 12600, 26, 0, BTH_RDMA_WRITE_MIDDLE, 30);
+	EXPECT_TEXT(advance(&rig, 15500), "9:0? 10:1? 11:0 12:0? 14:0");
+	EXPECT_EQ(rig.frames[FATE_TRUNCATED], 1);
+	rig_destroy(&rig);
+}
+
+TEST(a_frame_out_of_order_is_waited_for_and_then_withdraws_its_block)
+{
+	struct rig rig = rig_create(1000, 100);
+
+	advance(&rig, 9000);
+	send_packet(&rig, 12400, 26);
+	send_packet(&rig, 10100, 26);
+	EXPECT_TEXT(advance(&rig, 12500), "10:1");
+
+	send_packet(&rig, 10200, 26);
+	send_packet(&rig, 10300, 26);
+	EXPECT_TEXT(end(&rig), "10:1 10:0? 11:0? 12:1?");
+	EXPECT_EQ(rig.frames[FATE_LATE], 2);
+	rig_destroy(&rig);
+}
+
+TEST(years_of_silence_are_skipped)
+{
+	struct rig rig = rig_create(0, 100);
+
+	send_packet(&rig, 10100, 26);
+	send_packet(&rig, 1800000000100, 26);
+	EXPECT_TEXT(end(&rig), "10:1? 1800000000:1?");
+	rig_destroy(&rig);
+}
+
+TEST(a_full_table_makes_its_block_incomplete)
+{
+	struct rig rig = rig_create(0, 3);
+
+	advance(&rig, 9000);
+	for (uint32_t flow = 0; flow < 20; flow += 2)
+		send_as(&rig, 10100, 26, flow, BTH_RDMA_WRITE_MIDDLE, SNAPLEN);
+	send_packet(&rig, 11100, 27);
+	EXPECT_TEXT(advance(&rig, 12500), "10:4? 11:1");
+	EXPECT_EQ(rig.frames[FATE_OVERFLOW], 6);
+	rig_destroy(&rig);
+}
+
+enum {
+	FLOWS = 3000,
+	BLOCKS = 6,
+	FRAMES = 60000
+};
+
+static void subtract_rows(const struct report *report, void *context)
+{
+	uint32_t(*expected)[FLOWS] = context;
+
+	array_for_each (row, &report->counts) {
+		uint32_t flow = packet_get16(row->flow.dst.bytes + 14);
+
+		EXPECT_EQ(row->packets, expected[report->block][flow]);
+		EXPECT_EQ(row->bytes, row->packets * (flow % 2 ? 164 : 144));
+		expected[report->block][flow] = 0;
+	}
+}
+
+TEST(batches_of_any_size_count_as_a_plain_array_does)
+{
+	static uint32_t expected[BLOCKS + 4][FLOWS];
+	static uint8_t data[FRAMES][SNAPLEN];
+	static struct frame frames[FRAMES];
+	struct rig rig = rig_create(100, FLOWS);
+	struct rng rng = {1};
+
+	for (uint32_t i = 0; i < FRAMES; i++) {
+		int64_t time_ns = NS_PER_SECOND * (2 * FRAMES + i * BLOCKS) / FRAMES +
+		                  rng_below(&rng, NS_PER_MS);
+		uint32_t flow = rng_below(&rng, i % 2 ? FLOWS : 4);
+		int colour = (int)rng_below(&rng, 2);
+
+		frames[i] = craft(time_ns, 26 + colour, flow, BTH_RDMA_WRITE_MIDDLE, data[i]);
+		expected[marking_block_of(&rig.fabric->marking, time_ns, colour)][flow]++;
+	}
+	rig.inspect = subtract_rows;
+	rig.context = expected;
+	for (size_t done = 0, n; done < FRAMES; done += n) {
+		n = 1 + rng_below(&rng, MIN(FRAMES - done, 1000));
+		feed(&rig, frames + done, n);
+	}
+	end(&rig);
+	EXPECT_EQ(rig.frames[FATE_COUNTED], FRAMES);
+	rig_destroy(&rig);
+}
+
+/* Half full, an ideal hash leaves a quarter of the keys away from home. */
+TEST(consecutive_addresses_spread_over_the_table)
+{
+	struct tally tally = {0};
+	uint32_t away = 0;
+
+	tally_reserve(&tally, 65536, SIZE_MAX);
+	for (uint32_t i = 0; i < 65536; i++) {
+		const uint8_t macs[TALLY_MACS_SIZE] = {2, [5] = 1, 2, [11] = (uint8_t)i};
+		const uint8_t addresses[] = {198, 18, 0, (uint8_t)i, 198, 18, 1, (uint8_t)(i >> 8)};
+		struct tally_key key = {macs, addresses};
+		struct tally_entry *home = tally_home(&tally, false, key);
+		struct tally_entry *entry = tally_search(&tally, false, home, key);
+
+		entry->packets++;
+		away += entry != home;
+	}
+	EXPECT_EQ(tally.n_entries, 65536);
+	EXPECT(away < 65536 * 0.28);
+	tally_free(&tally);
+}

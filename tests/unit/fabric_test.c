@@ -1,0 +1,90 @@
+#include "lib/model/tap.h"
+#include "tests/unit/fixture.h"
+#include "tests/unit/test.h"
+
+TEST(macs_are_read_in_every_usual_spelling)
+{
+	static const char *const good[] = {
+		"0a:0b:0c:0d:0e:ff", "A:B:C:D:E:FF",  "0A-0B-0C-0D-0E-FF", "0a0b.0c0d.0eff",
+		"0a0b-0c0d-0eff",    "0a0b0c-0d0eff", "0A0B0C0D0EFF",      " 0a 0b 0c 0d 0e ff\n"};
+	static const char *const bad[] = {"",
+	                                  "0a:0b:0c:0d:0e",
+	                                  "0a:0b:0c:0d:0e:ff:00",
+	                                  "0a:0b:0c:0d:0e:",
+	                                  "0a:0b:0c:0d:0e:fg",
+	                                  "0a0b0c0d0e",
+	                                  "a0b.c0d.eff",
+	                                  "0x0b0c0d0eff",
+	                                  "00a:b:c:d:e:f"};
+	struct mac mac;
+
+	for (size_t i = 0; i < LENGTH_OF(good); i++)
+		EXPECT_TEXT(mac_parse(good[i], &mac) ? mac_text(mac).s : good[i],
+		            "0a:0b:0c:0d:0e:ff");
+	for (size_t i = 0; i < LENGTH_OF(bad); i++)
+		EXPECT_TEXT(mac_parse(bad[i], &mac) ? bad[i] : "refused", "refused");
+}
+
+TEST(addresses_are_read_in_every_usual_spelling)
+{
+	static const char *const spellings[][2] = {
+		{"2001:DB8:0:0:0:0:0:1", "2001:db8::1"},
+		{"2001:0db8:0000:0000:0000:0000:0000:0001", "2001:db8::1"},
+		{"[2001:db8::1]", "2001:db8::1"},
+		{"fe80::1%eth0/64", "fe80::1"},
+		{" 198.18.1.2/24", "198.18.1.2"},
+		{"0000:0000:0000:0000:0000:ffff:c612:0102", "198.18.1.2"},
+		{"198.18.1", "refused"},
+		{"198.018.1.2", "refused"},
+		{"198.18.1.2/", "refused"},
+		{"[]", "refused"},
+		{"", "refused"},
+	};
+	struct ip ip;
+
+	for (size_t i = 0; i < LENGTH_OF(spellings); i++)
+		EXPECT_TEXT(ip_parse(spellings[i][0], &ip) ? ip_text(&ip).s : "refused",
+		            spellings[i][1]);
+}
+
+static const char names[] =
+	"{'version':1,'nodes':{'t':{'role':'switch'},'t.lab':{'role':'switch'}},"
+	"'links':[['t:Eth1/"
+	"1:2','t.lab:[1]'],['t:Eth2','t.lab:1']],'taps':{'t.lab':{},'in':{'sees':'*:rx'}}}";
+
+static const char *expand(const char *pattern)
+{
+	static text_buffer text;
+	struct fabric *fabric = fixture_fabric(names);
+	struct error error = {""};
+	id_list points = {0};
+
+	text.n = 0;
+	tap_expand(fabric, pattern, &points, &error);
+	text_add(&text, "%s", error.text);
+	array_for_each (point, &points)
+		text_add(&text, "%s ", point_name(fabric, *point));
+	array_free(&points);
+	fabric_destroy(fabric);
+	return text.at;
+}
+
+TEST(only_the_star_is_special_in_sees)
+{
+	EXPECT_TEXT(expand("t:*:rx"), "t:Eth1/1:2:rx t:Eth2:rx ");
+	EXPECT_TEXT(expand("t:Eth1/1:2"), "t:Eth1/1:2:rx t:Eth1/1:2:tx ");
+	EXPECT_TEXT(expand("t:Eth1*"), "t:Eth1/1:2:rx t:Eth1/1:2:tx ");
+	EXPECT_TEXT(expand("*:[1]:tx"), "t.lab:[1]:tx ");
+	EXPECT_HAS(expand("t:Eht2"), "did you mean \"t:Eth2\"?");
+}
+
+TEST(a_file_is_named_after_its_tap)
+{
+	struct fabric *fabric = fixture_fabric(names);
+
+	EXPECT_TEXT(tap_parse_operand(fabric, "run.1/t.pcap.gz").name, "t");
+	EXPECT_TEXT(tap_parse_operand(fabric, "t.lab.pcap").name, "t.lab");
+	EXPECT_TEXT(tap_parse_operand(fabric, "t:Eth1/1:2=x=y.pcap").name, "t:Eth1/1:2");
+	EXPECT_TEXT(tap_parse_operand(fabric, "t:Eth1/1:2=x=y.pcap").path, "x=y.pcap");
+	fabric_destroy(fabric);
+}

@@ -1,0 +1,191 @@
+/* Which element is named, and how surely. */
+#include "tests/unit/scene.h"
+#include "tests/unit/test.h"
+
+#define NIC_1 "gpu01:eth0->tor1:swp1"
+#define UP_1 "tor1:swp49->spine1:swp1"
+#define UP_2 "tor2:swp49->spine1:swp2"
+#define DOWN_1 "spine1:swp1->tor1:swp49"
+#define DOWN_2 "spine1:swp2->tor2:swp49"
+
+TEST(one_packet_in_a_trillion_is_found)
+{
+	struct scene scene = scene_create(2, 1);
+
+	scene_send(&scene, 1, 1, 2, 1, 1000000000000, .lost_in = NIC_1, .lost = 1);
+	REQUIRE(EXPECT_TEXT(scene_analyse(&scene), "loss exact " NIC_1 " 1"));
+	EXPECT_EQ(scene.findings.at[0].sent, 1000000000000);
+	EXPECT_EQ(scene.findings.at[0].severity, SEVERITY_INFO);
+	scene_destroy(&scene);
+}
+
+TEST(clean_traffic_clears_the_other_suspects)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene_fill(&scene, 1, 1);
+	scene_send(&scene, 1, 1, 2, 1, 10, .lost_in = UP_1, .lost = 10);
+	scene_send(&scene, 1, 1, 3, 1, 10, .lost_in = UP_1, .lost = 10);
+	REQUIRE(EXPECT_TEXT(scene_analyse(&scene), "loss inferred " UP_1 " 20"));
+	EXPECT_EQ(scene.findings.at[0].sent, 2020);
+
+	scene.spines = VIEW_FLOWS;
+	EXPECT_TEXT(scene_analyse(&scene), "loss exact " UP_1 " 20");
+	scene_destroy(&scene);
+}
+
+TEST(one_packet_behind_an_untapped_spine_is_ambiguous)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene_fill(&scene, 1, 1);
+	scene_send(&scene, 1, 1, 2, 1, 1, .lost_in = UP_1, .lost = 1);
+	EXPECT_TEXT(scene_analyse(&scene), "loss ambiguous " UP_1 " " DOWN_2 " spine1 1");
+	scene_destroy(&scene);
+}
+
+TEST(a_few_clean_packets_clear_nobody)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene_send(&scene, 1, 1, 2, 1, 10000, .lost_in = UP_1, .lost = 50);
+	scene_send(&scene, 1, 1, 3, 1, 5);
+	EXPECT_HAS(scene_analyse(&scene), UP_1);
+	EXPECT_HAS(scene_analyse(&scene), "ambiguous");
+	scene_destroy(&scene);
+}
+
+TEST(evidence_adds_up_over_the_incident)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene_fill(&scene, 1, 12);
+	for (uint32_t block = 1; block <= 12; block++)
+		scene_send(&scene, block, 1, 2 + block % 2, 1, 1, .lost_in = UP_1, .lost = 1);
+	EXPECT_TEXT(scene_analyse(&scene), "loss inferred " UP_1 " 12");
+	scene_destroy(&scene);
+}
+
+TEST(surviving_acks_do_not_clear_a_link_that_drops_large_packets)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene_send(&scene, 1, 1, 2, 1, 100, .lost_in = DOWN_2, .lost = 100);
+	scene_send(&scene, 1, 3, 2, 1, 5000, .size = 48);
+	EXPECT_HAS(scene_analyse(&scene), DOWN_2);
+	scene_destroy(&scene);
+}
+
+TEST(a_loss_that_no_suspect_fits_names_them_all)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene_fill(&scene, 1, 1);
+	scene_send(&scene, 1, 1, 2, 1, 9000, .lost_in = "spine1", .lost = 9000);
+	EXPECT_TEXT(scene_analyse(&scene), "loss ambiguous " UP_1 " " DOWN_2 " spine1 9,000");
+	scene_destroy(&scene);
+}
+
+TEST(losing_all_to_one_host_of_a_rack_may_be_the_spines_blackhole)
+{
+	struct scene scene = scene_create(3, 2);
+
+	scene_send(&scene, 1, 1, 5, 1, 1000);
+	scene_send(&scene, 1, 5, 1, 1, 1000);
+	scene_send(&scene, 1, 1, 3, 1, 1000, .lost_in = "spine1", .lost = 1000);
+	scene_send(&scene, 1, 5, 3, 1, 1000, .lost_in = "spine1", .lost = 1000);
+	EXPECT_TEXT(scene_analyse(&scene), "loss ambiguous " DOWN_2 " spine1 2,000");
+
+	scene_send(&scene, 1, 1, 4, 1, 1000, .lost_in = DOWN_2, .lost = 1000);
+	EXPECT_TEXT(scene_analyse(&scene), "loss inferred " DOWN_2 " 3,000");
+	scene_destroy(&scene);
+}
+
+TEST(traffic_that_may_have_come_after_the_fault_clears_nobody)
+{
+	struct scene scene = scene_create(3, 1);
+
+	for (int block = 1; block <= 4; block++)
+		scene_send(&scene, block, 1, 2, 1, 1000, .lost_in = UP_1, .lost = 100);
+	scene_send(&scene, 4, 1, 3, 1, 500);
+	EXPECT_HAS(scene_analyse(&scene), UP_1);
+	scene_destroy(&scene);
+}
+
+TEST(two_uplinks_of_one_spine_are_told_apart)
+{
+	struct scene scene = scene_create(4, 1);
+
+	scene_fill(&scene, 1, 1);
+	for (uint32_t to = 1; to <= 4; to++) {
+		if (to != 1)
+			scene_send(&scene, 1, 1, to, 1, 30, .lost_in = UP_1, .lost = 30);
+		if (to != 2)
+			scene_send(&scene, 1, 2, to, 1, 10, .lost_in = UP_2, .lost = 10);
+	}
+	EXPECT_TEXT(scene_analyse(&scene), "loss inferred " UP_1 " 90; loss inferred " UP_2 " 30");
+	scene_destroy(&scene);
+}
+
+TEST(a_cable_that_is_bad_both_ways_is_not_taken_for_its_spine)
+{
+	struct scene scene = scene_create(2, 1);
+
+	scene_send(&scene, 1, 1, 2, 1, 1000, .lost_in = UP_1, .lost = 20);
+	scene_send(&scene, 1, 2, 1, 1, 1000, .lost_in = DOWN_1, .lost = 20);
+	EXPECT_HAS(scene_analyse(&scene), UP_1);
+	EXPECT_HAS(scene_analyse(&scene), DOWN_1);
+	scene_destroy(&scene);
+}
+
+TEST(port_totals_alone_are_exact)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene.hosts = scene.tors = scene.spines = VIEW_TOTALS;
+	scene_fill(&scene, 1, 1);
+	scene_send(&scene, 1, 1, 2, 1, 3, .lost_in = "spine1", .lost = 3);
+	REQUIRE(EXPECT_TEXT(scene_analyse(&scene), "loss exact spine1 3"));
+	EXPECT_EQ(scene.findings.at[0].sent, 6003);
+	scene_destroy(&scene);
+}
+
+TEST(flows_and_totals_count_a_loss_once)
+{
+	struct scene scene = scene_create(3, 1);
+
+	scene.tors = scene.spines = VIEW_TOTALS;
+	scene_fill(&scene, 1, 1);
+	scene_send(&scene, 1, 1, 2, 1, 3, .lost_in = UP_1, .lost = 3);
+	scene_send(&scene, 1, 1, 2, 1, 4, .lost_in = "tor2", .lost = 4);
+	EXPECT_TEXT(scene_analyse(&scene), "loss exact " UP_1 " 3; loss exact tor2 4");
+
+	scene.spines = VIEW_NONE;
+	EXPECT_HAS(scene_analyse(&scene), UP_1);
+	REQUIRE(scene.findings.n == 2);
+	EXPECT_EQ(scene.findings.at[0].lost + scene.findings.at[1].lost, 7);
+	scene_destroy(&scene);
+}
+
+TEST(an_ingress_mirror_pins_the_nics_cable)
+{
+	struct scene scene = scene_create(2, 2);
+
+	scene.tors = VIEW_INGRESS;
+	scene_fill(&scene, 1, 1);
+	scene_send(&scene, 1, 1, 3, 1, 2, .lost_in = NIC_1, .lost = 2);
+	EXPECT_TEXT(scene_analyse(&scene), "loss exact " NIC_1 " 2");
+	scene_destroy(&scene);
+}
+
+TEST(hosts_alone_infer_a_cable_from_its_flows)
+{
+	struct scene scene = scene_create(2, 2);
+
+	scene.tors = VIEW_NONE;
+	scene_fill(&scene, 1, 1);
+	for (uint32_t to = 2; to <= 4; to++)
+		scene_send(&scene, 1, 1, to, 1, 20, .lost_in = NIC_1, .lost = 20);
+	EXPECT_TEXT(scene_analyse(&scene), "loss inferred " NIC_1 " 60");
+	scene_destroy(&scene);
+}

@@ -1,0 +1,275 @@
+/*
+ * Random fabrics, faults and taps, packet by packet through the simulator, the collector's core
+ * and the localizer. A failure prints its seed. SEED=N in the environment tries another range,
+ * in which a few trials in a thousand may fail, since inference is by odds.
+ */
+#include <stdio.h>
+
+#include "collector/count/counter.h"
+#include "sim/emit/craft.h"
+#include "sim/model/world.h"
+#include "tests/unit/fixture.h"
+#include "tests/unit/test.h"
+
+#define SCENARIOS 150
+#define BLOCKS 8
+#define SNAPLEN 96
+
+struct trial {
+	struct rng rng;
+	struct topology topology;
+	const struct fabric *fabric;
+	fault_list faults;
+
+	struct counter **counters; /* by node; NULL where there is no tap */
+	bool ingress_only;
+	node_id lossy_tap;
+	double copy_loss;
+	struct window window;
+};
+
+static struct report copy_report(const struct report *from)
+{
+	struct report copy = {from->tap, from->block, from->complete, .has_frames = true};
+
+	array_for_each (row, &from->counts)
+		array_push(&copy.counts, *row);
+	array_for_each (point, &from->points)
+		array_push(&copy.points, *point);
+	EXPECT_EQ(from->unobserved.n + from->uncoloured.n, 0);
+	return copy;
+}
+
+static void take_reports(struct trial *trial, node_id node)
+{
+	while (counter_due(trial->counters[node])) {
+		const struct report *report = counter_take(trial->counters[node]);
+
+		if (report) {
+			struct report copy = copy_report(report);
+
+			window_add(&trial->window, &copy);
+		}
+	}
+}
+
+static void on_packet(void *context, point_id point, int64_t time_ns, const struct packet *packet)
+{
+	struct trial *trial = context;
+	node_id node = trial->fabric->ports.at[point_port(point)].node;
+	uint8_t data[CRAFT_FRAME_MAX];
+
+	if (!trial->counters[node] ||
+	    (trial->ingress_only && !trial->fabric->nodes.at[node].is_host &&
+	     point_direction(point) == DIRECTION_TX) ||
+	    (node == trial->lossy_tap && rng_fraction(&trial->rng) < trial->copy_loss))
+		return;
+
+	uint32_t length = craft_roce(packet, SNAPLEN, data);
+
+	while (counter_feed(trial->counters[node],
+	                    &(struct frame){data, time_ns, MIN(length, SNAPLEN), length}, 1) == 0)
+		take_reports(trial, node);
+}
+
+static void on_idle(void *context, node_id node, int64_t time_ns)
+{
+	struct trial *trial = context;
+
+	if (trial->counters[node])
+		counter_advance(trial->counters[node], time_ns);
+}
+
+static void add_tap(struct trial *trial, node_id node)
+{
+	const struct node *owner = &trial->fabric->nodes.at[node];
+	struct listed_tap tap = {mem_string(owner->name)};
+
+	array_for_each (port, &owner->ports) {
+		array_push(&tap.points, point_at(*port, DIRECTION_RX));
+		if (owner->is_host || !trial->ingress_only)
+			array_push(&tap.points, point_at(*port, DIRECTION_TX));
+	}
+	fabric_add_tap(trial->topology.fabric, tap);
+	trial->counters[node] = counter_create(trial->fabric, (tap_id)trial->fabric->taps.n - 1,
+	                                       (struct counter_settings){0, 10000});
+}
+
+/* Hosts are always tapped, so that every lost packet can be measured. */
+static void set_up(struct trial *trial, uint64_t seed, double tor_share, double spine_share)
+{
+	struct rng *rng = &trial->rng;
+	struct shape shape;
+
+	*trial = (struct trial){.rng = {seed}, .lossy_tap = ID_NONE};
+	shape.tors = 2 + rng_below(rng, 5);
+	shape.spines = 1 + rng_below(rng, 4);
+	shape.hosts_per_tor = 1 + rng_below(rng, 3);
+	shape.ipv6 = rng_below(rng, 3) == 0;
+	trial->topology =
+		topology_create(shape, (struct marking){10 + rng_below(rng, 990), {26, 27}});
+	trial->fabric = trial->topology.fabric;
+	trial->ingress_only = tor_share < 1 && rng_below(rng, 3) == 0;
+
+	trial->counters = mem_zeroed(trial->fabric->nodes.n, sizeof(struct counter *));
+	for (node_id node = 0; node < trial->fabric->nodes.n; node++)
+		if (trial->fabric->nodes.at[node].is_host ||
+		    rng_fraction(rng) <
+		            (topology_is_spine(&trial->topology, node) ? spine_share : tor_share))
+			add_tap(trial, node);
+}
+
+static void add_faults(struct trial *trial, uint32_t count)
+{
+	struct rng *rng = &trial->rng;
+
+	while (count-- > 0) {
+		struct fault fault = fault_default(fault_pick_element(trial->fabric, rng), BLOCKS);
+
+		fault.kind = rng_below(rng, 2) ? FAULT_RANDOM : rng_below(rng, FAULT_KINDS);
+		/* A blackhole for a whole rack looks just like the link to it being down. */
+		if (fault.kind == FAULT_BLACKHOLE && trial->topology.shape.hosts_per_tor == 1)
+			fault.kind = FAULT_DOWN;
+		fault.rate = 0.3 * rng_fraction(rng);
+		fault.first_block = rng_below(rng, BLOCKS - 1);
+		fault.limit = rng_below(rng, 4) == 0;
+		array_push(&trial->faults, fault);
+	}
+}
+
+static finding_list run(struct trial *trial)
+{
+	struct traffic traffic = {.first_block = 1800000000,
+	                          .n_blocks = BLOCKS,
+	                          .packets_per_host = 60,
+	                          .payload_bytes = 1024};
+
+	traffic.peers = 1 + rng_below(&trial->rng, 8);
+	traffic.queue_pairs = 1 + rng_below(&trial->rng, 3);
+	traffic.vlan_tags = rng_below(&trial->rng, 3);
+	traffic.skew_ns = marking_interval_ns(&trial->fabric->marking) / 5;
+	world_run(&trial->topology, &traffic, &trial->faults, &trial->rng,
+	          &(struct observer){on_packet, on_idle, trial});
+
+	for (node_id node = 0; node < trial->fabric->nodes.n; node++) {
+		if (trial->counters[node]) {
+			counter_end(trial->counters[node]);
+			take_reports(trial, node);
+		}
+		counter_destroy(trial->counters[node]);
+	}
+	free(trial->counters);
+	return fixture_analyse(trial->fabric, &trial->window, fixture_settings);
+}
+
+static uint64_t dropped_by(const struct trial *trial, const id_list *elements)
+{
+	uint64_t dropped = 0;
+
+	array_for_each (fault, &trial->faults)
+		dropped += !elements || id_list_has(elements, fault->element) ? fault->dropped : 0;
+	return dropped;
+}
+
+/* What holds whatever the taps: every packet is accounted for, and no finding is wholly wrong. */
+static bool is_true(const struct trial *trial, const finding_list *findings)
+{
+	uint64_t lost = 0;
+	bool held = true;
+
+	array_for_each (finding, findings) {
+		uint64_t dropped = dropped_by(trial, &finding->elements);
+
+		lost += finding->lost;
+		if (finding->kind == FINDING_LOSS)
+			held &= EXPECT(dropped > 0 && finding->lost <= finding->sent);
+		else
+			held &= EXPECT(trial->lossy_tap != ID_NONE);
+	}
+	return EXPECT_EQ(lost, dropped_by(trial, NULL)) && held;
+}
+
+static bool is_exact(const struct trial *trial, const finding_list *findings)
+{
+	bool held = true;
+
+	array_for_each (finding, findings)
+		held &= EXPECT_EQ(finding->certainty, CERTAINTY_EXACT) &&
+		        EXPECT_EQ(finding->lost, dropped_by(trial, &finding->elements));
+	return held;
+}
+
+static void for_each_seed(void (*arrange)(struct trial *, uint64_t seed), bool exact)
+{
+	const char *base = getenv("SEED");
+	uint64_t first = base ? strtoull(base, NULL, 10) : 1;
+	uint64_t dropped = 0;
+
+	for (uint64_t seed = first; seed < first + SCENARIOS; seed++) {
+		struct trial trial;
+
+		arrange(&trial, seed);
+
+		finding_list findings = run(&trial);
+
+		if (!is_true(&trial, &findings) || (exact && !is_exact(&trial, &findings))) {
+			printf("seed %llu found: %s\n", (unsigned long long)seed,
+			       fixture_summary(&findings));
+			array_for_each (fault, &trial.faults)
+				printf("    %s (kind %d) dropped %s\n",
+				       element_name(trial.fabric, fault->element).s, fault->kind,
+				       text_count(fault->dropped).s);
+		}
+		dropped += dropped_by(&trial, NULL);
+		finding_list_free(&findings);
+		array_free(&trial.faults);
+		topology_destroy(&trial.topology);
+	}
+	EXPECT(dropped > SCENARIOS);
+}
+
+static void everything_tapped(struct trial *trial, uint64_t seed)
+{
+	set_up(trial, seed, 1, 1);
+	add_faults(trial, rng_below(&trial->rng, 6));
+}
+
+TEST(with_every_node_tapped_each_fault_is_exact)
+{
+	for_each_seed(everything_tapped, true);
+}
+
+static void spines_untapped(struct trial *trial, uint64_t seed)
+{
+	set_up(trial, seed, 1, 0);
+	add_faults(trial, rng_below(&trial->rng, 4));
+}
+
+TEST(with_untapped_spines_the_loss_adds_up_and_no_finding_is_wrong)
+{
+	for_each_seed(spines_untapped, false);
+}
+
+static void any_taps(struct trial *trial, uint64_t seed)
+{
+	set_up(trial, seed, 0.5, 0.3);
+	add_faults(trial, 1);
+}
+
+TEST(with_any_switches_tapped_the_fault_is_among_the_suspects)
+{
+	for_each_seed(any_taps, false);
+}
+
+static void lossy_mirror(struct trial *trial, uint64_t seed)
+{
+	set_up(trial, seed, 1, 0);
+	add_faults(trial, rng_below(&trial->rng, 2));
+	trial->lossy_tap = rng_below(&trial->rng, trial->topology.shape.tors);
+	trial->copy_loss = rng_below(&trial->rng, 2) ? 0.002 : 0.5 * rng_fraction(&trial->rng);
+}
+
+TEST(a_lossy_mirror_changes_no_count)
+{
+	for_each_seed(lossy_mirror, false);
+}
