@@ -1,5 +1,6 @@
 #include "lib/wire/json.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -40,9 +41,12 @@ bool json_whole(const json_t *value, int64_t min, int64_t max, int64_t *number, 
 		*number = (int64_t)real;
 		return true;
 	}
+
+	const char *text = json_string_value(value);
+	bool quoted_digits = text && isdigit((unsigned char)*text);
+
 	return error_set(error, "is %s; give a whole number from %" PRId64 " to %" PRId64 "%s",
-	                 json_excerpt(value).s, min, max,
-	                 json_is_string(value) ? ", without quotes" : "");
+	                 json_excerpt(value).s, min, max, quoted_digits ? ", without quotes" : "");
 }
 
 bool json_check_version(const json_t *object, int64_t newest, struct error *error)

@@ -238,6 +238,15 @@ static bool read_report(struct parser *parser, const json_t *root)
 	       read_rows(parser, root, "unobserved", &report->unobserved);
 }
 
+static const char *syntax_remedy(const char *line, size_t length)
+{
+	if (memmem(line, length, "\r{", 2))
+		return "its lines end in CR alone, so save it with LF or CRLF";
+	if (length > 0 && line[0] == '[')
+		return "turn a list of reports into lines with: jq -c '.[]'";
+	return "give one whole JSON object on each line";
+}
+
 bool report_parse(const struct fabric *fabric, const void *line, size_t length,
                   struct report *report, struct error *error)
 {
@@ -246,9 +255,8 @@ bool report_parse(const struct fabric *fabric, const void *line, size_t length,
 	json_t *root = json_loadb(line, length, JSON_REJECT_DUPLICATES, &syntax);
 
 	if (!root)
-		return error_set(error,
-		                 "not a report (%s); give one whole JSON object on each line",
-		                 syntax.text);
+		return error_set(error, "not a report (%s); %s", syntax.text,
+		                 syntax_remedy(line, length));
 
 	bool valid = read_report(&parser, root);
 

@@ -63,6 +63,8 @@ TEST(a_bad_report_is_refused_with_its_cause)
 		{WITH_ROW("{'point':'a:0:rx','packets':1},{'points':['a:0:rx'],'packets':1}"),
 	         "counts[1]: repeats"},
 		{HEAD, "not a report"},
+		{"{}\r{}", "lines end in CR alone"},
+		{"[", "jq -c"},
 		{"[]", "is a list"},
 	};
 	struct fabric *fabric = fixture_fabric(network);
