@@ -7,6 +7,7 @@ localizer = declare_dependency(
       'analysis/analysis.c',
       'analysis/cause.c',
       'analysis/census.c',
+      'analysis/cover.c',
       'analysis/coverage.c',
       'analysis/evidence.c',
       'analysis/finding.c',

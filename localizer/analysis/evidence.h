@@ -23,7 +23,7 @@ struct crossing {
 
 struct candidate {
 	element_id element;
-	id_list lossy_routes;
+	id_list lossy_routes; /* sorted */
 	ARRAY(struct crossing) crossings;
 };
 

@@ -1,6 +1,6 @@
 /*
  * Which elements lost an episode's packets? A cluster of one element answers for itself. For the
- * rest, this takes the cheapest set of faults that covers every lossy route (see fit.h), and
+ * rest, this takes the cheapest set of faults that covers every lossy route (see cover.h), and
  * then names beside each fault every other story that is not a thousand times less likely.
  * Every lost packet goes to exactly one verdict.
  */

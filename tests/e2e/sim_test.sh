@@ -42,6 +42,12 @@ test_locate_finds_the_chosen_fault() {
 	locates 'spine1,limit=1' "exact switch random" --tap-spines
 }
 
+test_hosts_alone_do_not_take_a_bad_switch_for_many_bad_cables() {
+	dyetrace sim -o run --tors 12 --spines 4 --hosts 6 --blocks 8 --snaplen 64 --fault tor3 >/dev/null
+	exits 1 dyetrace locate -f run/fabric.json --json run/gpu*.pcap
+	same "$(jq -c '{(.suspects[0]): .lost}' out)" "$(jq -c . run/truth.json)"
+}
+
 test_a_wrong_request_is_refused() {
 	refuses 'no element "tor9"' dyetrace sim -o run --fault tor9
 	refuses 'cannot use "rate=2"' dyetrace sim -o run --fault any,rate=2
