@@ -30,7 +30,6 @@ struct run {
 
 	finding_list findings; /* not yet printed */
 	struct outcome outcome;
-	bool senders_unmarked;
 	struct error error;
 };
 
@@ -40,10 +39,9 @@ static bool print_findings(struct run *run)
 	array_for_each (finding, &run->findings) {
 		(run->settings->json ? json_print_finding : plain_print_finding)(run->fabric,
 		                                                                 finding, stdout);
-		run->outcome.incidents += finding->kind == FINDING_LOSS;
+		run->outcome.findings[finding->kind]++;
 		run->outcome.troubles += finding->kind != FINDING_LOSS;
 		run->outcome.lost += finding->lost;
-		run->senders_unmarked |= finding->kind == FINDING_MARKING;
 	}
 	finding_list_free(&run->findings);
 	return process_flush_output(&run->error);
@@ -57,9 +55,11 @@ static bool admit(struct run *run, struct report *report)
 	if (!window_add(&run->window, report)) {
 		error_format(&run->error,
 		             "block %" PRId64
-		             " comes after it was judged; raise --window, or save the "
-		             "reports to a file, whose lines may be in any order",
-		             report->block);
+		             " of tap %s comes after it was judged; raise --window, or %s",
+		             report->block, tap_name(run->fabric, report->tap),
+		             feed_is_live(run->feed)
+		                     ? "save the reports to a file, whose lines may be in any order"
+		                     : "sort the tap's capture with reordercap");
 		feed_place(run->feed, &run->error);
 		report_free(report);
 		return false;
@@ -77,8 +77,8 @@ static int conclude(struct run *run)
 	struct coverage_extent extent = coverage_extent(coverage);
 	sentence_list gaps = {0};
 	struct error reason;
-	bool measured = run->outcome.incidents > 0 ||
-	                coverage_suffices(coverage, run->senders_unmarked, &reason);
+	bool loss = run->outcome.findings[FINDING_LOSS] > 0;
+	bool measured = loss || coverage_suffices(coverage, &run->outcome, &reason);
 
 	coverage_gaps(coverage, &gaps);
 	if (!measured) {
@@ -94,7 +94,7 @@ static int conclude(struct run *run)
 		return log_failure(&run->error);
 	if (!measured)
 		return EXIT_ERROR;
-	return run->outcome.incidents > 0 ? EXIT_LOSS : EXIT_SUCCESS;
+	return loss ? EXIT_LOSS : EXIT_SUCCESS;
 }
 
 static bool start(struct run *run)

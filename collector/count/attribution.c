@@ -9,8 +9,8 @@ struct acquaintance {
 };
 
 struct question {
-	struct mac macs[2];  /* by direction: whom a frame is received from, and transmitted to */
-	uint32_t rack_local; /* the flow's two hosts hang off one switch */
+	struct mac macs[2]; /* by direction: whom a frame is received from, and transmitted to */
+	uint32_t routed;
 };
 
 struct attribution {
@@ -37,7 +37,7 @@ struct search {
 	const struct acquaintance *known[2]; /* like question->macs */
 	id_list candidates;
 	bool doubtful;
-	bool assumed_gateway;
+	bool depends_on_routing;
 };
 
 static struct acquaintance *acquaint(struct attribution *attribution, struct mac mac)
@@ -173,12 +173,13 @@ static void search_switch(struct search *search, node_id node, enum direction wa
 	}
 
 	/*
-	 * A stranger who talks with a neighbour is this switch under a gateway MAC, unless the flow
-	 * stays in the rack: then it may as well be a bridged host whose NIC was replaced.
+	 * Where a flow is routed, a stranger who talks with a neighbour is this switch under a
+	 * gateway MAC. Otherwise it may as well be a bridged host whose NIC was replaced.
 	 */
-	if (!known && faces(search, node, !way) && !search->question->rack_local) {
-		search->assumed_gateway = true;
-		return;
+	if (!known && faces(search, node, !way)) {
+		search->depends_on_routing = true;
+		if (search->question->routed)
+			return;
 	}
 
 	/* A MAC from further away was bridged over a link between switches. */
@@ -263,62 +264,31 @@ static struct placement work_out(struct attribution *attribution, const struct q
 		.fate = judge(&search),
 		.first_point = store_set(attribution, &search.candidates),
 		.n_points = (uint32_t)search.candidates.n,
-		.by_macs_alone = !search.assumed_gateway,
+		.depends_on_routing = search.depends_on_routing,
 	};
 
 	array_free(&search.candidates);
 	return answer;
 }
 
-static struct placement ask(struct attribution *attribution, const struct question *question)
+struct placement attribution_place(struct attribution *attribution, struct mac src, struct mac dst,
+                                   bool routed)
 {
+	const struct question question = {{[DIRECTION_RX] = src, [DIRECTION_TX] = dst}, routed};
+
 	if (attribution->answers.n == REMEMBERED_MAX) {
 		intern_clear(&attribution->questions);
 		attribution->answers.n = 0;
 	}
 
-	uint32_t id = intern_add(&attribution->questions, question, sizeof *question);
+	uint32_t id = intern_add(&attribution->questions, &question, sizeof question);
 
 	if (id == attribution->answers.n) {
-		struct placement answer = work_out(attribution, question);
+		struct placement answer = work_out(attribution, &question);
 
 		array_push(&attribution->answers, answer);
 	}
 	return attribution->answers.at[id];
-}
-
-static bool is_rack_local(const struct fabric *fabric, const struct flow *flow)
-{
-	const id_list *senders = fabric_find_ip(fabric, &flow->src);
-	const id_list *receivers = fabric_find_ip(fabric, &flow->dst);
-
-	if (!senders || !receivers)
-		return false;
-	array_for_each (sender, senders) {
-		array_for_each (receiver, receivers) {
-			port_id a = fabric->ports.at[*sender].peer;
-			port_id b = fabric->ports.at[*receiver].peer;
-
-			if (a != ID_NONE && b != ID_NONE &&
-			    fabric->ports.at[a].node == fabric->ports.at[b].node)
-				return true;
-		}
-	}
-	return false;
-}
-
-struct placement attribution_place(struct attribution *attribution, struct mac src, struct mac dst,
-                                   const struct flow *flow)
-{
-	struct question question = {.macs = {[DIRECTION_RX] = src, [DIRECTION_TX] = dst}};
-	struct placement answer = ask(attribution, &question);
-
-	if (!answer.by_macs_alone && is_rack_local(attribution->fabric, flow)) {
-		question.rack_local = true;
-		answer = ask(attribution, &question);
-		answer.by_macs_alone = false;
-	}
-	return answer;
 }
 
 const id_list *attribution_points(const struct attribution *attribution)

@@ -17,13 +17,14 @@ struct placement {
 	enum fate fate;
 	uint32_t first_point; /* in attribution_points(); equal sets have equal offsets */
 	uint32_t n_points;
-	bool by_macs_alone; /* it holds for every flow with these MACs */
+	bool depends_on_routing; /* knowing that the flow is routed here could change it */
 };
 
 struct attribution *attribution_create(const struct fabric *fabric, tap_id tap);
 void attribution_destroy(struct attribution *attribution);
 
+/* `routed`: the tap saw the frame's flow under other MACs as well, so it is not merely bridged. */
 struct placement attribution_place(struct attribution *attribution, struct mac src, struct mac dst,
-                                   const struct flow *flow);
+                                   bool routed);
 
 const id_list *attribution_points(const struct attribution *attribution);

@@ -43,6 +43,7 @@ struct counter {
 	int64_t watched_from_ns;
 	int64_t watched_until_ns;
 	bool ending;
+	bool leapt; /* the last frame came after too long a silence */
 	uint64_t dropped;
 
 	int64_t to_withdraw;
@@ -127,6 +128,13 @@ int64_t counter_next_block(const struct counter *counter)
 	return counter->oldest;
 }
 
+static bool breaks_watch(const struct counter *counter, int64_t time_ns)
+{
+	return counter->oldest != NO_BLOCK &&
+	       time_ns - counter->watched_until_ns >=
+	               COUNTER_SILENCE_MAX * marking_interval_ns(&counter->marking);
+}
+
 void counter_advance(struct counter *counter, int64_t time_ns)
 {
 	const struct marking *marking = &counter->marking;
@@ -139,8 +147,7 @@ void counter_advance(struct counter *counter, int64_t time_ns)
 		counter->watched_from_ns = MAX(counter->watched_from_ns, time_ns);
 		counter->watched_until_ns = time_ns;
 	} else if (time_ns > counter->watched_until_ns && !counter->ending) {
-		if (marking_block_at(marking, time_ns - counter->watched_until_ns) >=
-		    COUNTER_SILENCE_MAX)
+		if (breaks_watch(counter, time_ns))
 			counter_end(counter);
 		else
 			counter->watched_until_ns = time_ns;
@@ -323,12 +330,21 @@ size_t counter_feed(struct counter *counter, const struct frame *frames, size_t 
 	size_t done = 0;
 
 	while (done < n && !counter_due(counter)) {
-		if (!in_zone(&counter->zone, frames[done].time_ns) &&
-		    !enter_zone(counter, frames[done].time_ns))
+		int64_t time_ns = frames[done].time_ns;
+
+		if (!counter->leapt && breaks_watch(counter, time_ns)) {
+			open_block(counter, counter->oldest)->fates[FATE_LATE]++;
+			counter_blind(counter, counter->watched_until_ns, 0);
+			counter->leapt = true;
+			done++;
+			continue;
+		}
+		if (!in_zone(&counter->zone, time_ns) && !enter_zone(counter, time_ns))
 			break;
 		done += count_in_zone(counter, frames + done, MIN(n - done, FRAME_BATCH_MAX));
 		counter->watched_until_ns =
 			MAX(counter->watched_until_ns, frames[done - 1].time_ns);
+		counter->leapt = false;
 	}
 	return done;
 }

@@ -17,8 +17,11 @@
 #include "collector/decode/frame.h"
 #include "lib/model/report.h"
 
-/* After a silence of this many blocks, the watch is taken to have ended and begun again. */
-#define COUNTER_SILENCE_MAX 100000
+/*
+ * After a silence of this many blocks, the watch is taken to have ended and begun again. The first
+ * frame after it is not counted, since a lone one is more likely to have a wild timestamp.
+ */
+#define COUNTER_SILENCE_MAX 1000
 
 struct counter_settings {
 	int64_t patience_ns; /* how far out of order frames may come */

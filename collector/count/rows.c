@@ -8,7 +8,14 @@
 
 struct recent_pair {
 	uint8_t macs[TALLY_MACS_SIZE];
+	bool filled;
 	struct placement placement;
+};
+
+/* The MACs under which a flow was first seen in the block, and whether it had others too. */
+struct flow_macs {
+	const uint8_t *first;
+	bool several;
 };
 
 struct rows {
@@ -16,6 +23,11 @@ struct rows {
 	struct attribution *attribution;
 	struct recent_pair recent[RECENT_PAIRS]; /* many flows share each pair of MACs */
 	id_list index;                           /* scratch */
+
+	/* The block in hand. Its flows are listed only if a placement needs them. */
+	struct tally (*tallies)[2];
+	struct intern flows;
+	ARRAY(struct flow_macs) flow_macs;
 };
 
 struct rows *rows_create(const struct fabric *fabric, tap_id tap)
@@ -33,6 +45,8 @@ void rows_destroy(struct rows *rows)
 		return;
 	attribution_destroy(rows->attribution);
 	array_free(&rows->index);
+	intern_free(&rows->flows);
+	array_free(&rows->flow_macs);
 	free(rows);
 }
 
@@ -44,21 +58,53 @@ static struct mac mac_at(const struct tally_entry *entry, size_t offset)
 	return mac;
 }
 
-static const struct placement *place_entry(struct rows *rows, const struct tally *tally,
-                                           const struct tally_entry *entry)
+static void list_flows(struct rows *rows, const struct tally *tally)
+{
+	id_list slots = {0};
+
+	tally_list(tally, &slots);
+	array_for_each (slot, &slots) {
+		const struct tally_entry *entry = tally_at(tally, tally->ipv6, *slot);
+		struct flow flow = tally_flow(tally, entry);
+		uint32_t number = intern_add(&rows->flows, &flow, sizeof flow);
+
+		if (number >= rows->flow_macs.n)
+			array_push(&rows->flow_macs, (struct flow_macs){entry->macs});
+
+		struct flow_macs *macs = &rows->flow_macs.at[number];
+
+		macs->several |= memcmp(macs->first, entry->macs, TALLY_MACS_SIZE) != 0;
+	}
+	array_free(&slots);
+}
+
+/* Routing changes a packet's MACs on its way through the switch, and bridging does not. */
+static bool is_routed(struct rows *rows, struct flow flow)
+{
+	if (rows->flow_macs.n == 0)
+		for (enum tally_kind kind = 0; kind < TALLY_KINDS; kind++)
+			for (int ipv6 = 0; ipv6 < 2; ipv6++)
+				list_flows(rows, &rows->tallies[kind][ipv6]);
+	return rows->flow_macs.at[intern_find(&rows->flows, &flow, sizeof flow)].several;
+}
+
+static struct placement place_entry(struct rows *rows, const struct tally *tally,
+                                    const struct tally_entry *entry)
 {
 	uint64_t hash = hash_pair(tally_word(entry->macs), tally_word(entry->macs + 4));
 	struct recent_pair *recent = &rows->recent[hash % RECENT_PAIRS];
+	struct mac src = mac_at(entry, ETH_SRC);
+	struct mac dst = mac_at(entry, ETH_DST);
 
-	if (!recent->placement.by_macs_alone ||
-	    memcmp(recent->macs, entry->macs, TALLY_MACS_SIZE) != 0) {
-		struct flow flow = tally_flow(tally, entry);
-
+	if (!recent->filled || memcmp(recent->macs, entry->macs, TALLY_MACS_SIZE) != 0) {
 		memcpy(recent->macs, entry->macs, TALLY_MACS_SIZE);
-		recent->placement = attribution_place(rows->attribution, mac_at(entry, ETH_SRC),
-		                                      mac_at(entry, ETH_DST), &flow);
+		recent->filled = true;
+		recent->placement = attribution_place(rows->attribution, src, dst, false);
 	}
-	return &recent->placement;
+	if (recent->placement.fate == FATE_UNATTRIBUTED && recent->placement.depends_on_routing &&
+	    is_routed(rows, tally_flow(tally, entry)))
+		return attribution_place(rows->attribution, src, dst, true);
+	return recent->placement;
 }
 
 static void note_unknown(const struct fabric *fabric, struct mac mac, struct report *report)
@@ -70,7 +116,7 @@ static void note_unknown(const struct fabric *fabric, struct mac mac, struct rep
 static void add_entry(struct rows *rows, enum tally_kind kind, const struct tally *tally,
                       const struct tally_entry *entry, struct report *report)
 {
-	const struct placement place = *place_entry(rows, tally, entry);
+	const struct placement place = place_entry(rows, tally, entry);
 	report_rows *list = kind == TALLY_UNCOLOURED ? &report->uncoloured : &report->counts;
 
 	report->frames[kind == TALLY_UNCOLOURED ? FATE_UNCOLOURED : place.fate] += entry->packets;
@@ -144,6 +190,9 @@ static void merge_repeats(id_list *index, report_rows *list)
 
 void rows_fill(struct rows *rows, struct tally tallies[TALLY_KINDS][2], struct report *report)
 {
+	rows->tallies = tallies;
+	rows->flow_macs.n = 0;
+	intern_clear(&rows->flows);
 	for (enum tally_kind kind = 0; kind < TALLY_KINDS; kind++)
 		for (int ipv6 = 0; ipv6 < 2; ipv6++)
 			add_tally(rows, kind, &tallies[kind][ipv6], report);

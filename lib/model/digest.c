@@ -11,8 +11,12 @@ void digest_add(struct digest *digest, const struct report *report)
 	digest->other_dscps |= report->other_dscps;
 	digest->has_frames |= report->has_frames;
 
-	array_for_each (row, &report->counts)
+	digest->unobserved_rows += report->unobserved.n;
+
+	array_for_each (row, &report->counts) {
 		digest->packets += row->packets;
+		digest->off_phase += row->has_flow ? 0 : row->off_phase;
+	}
 	array_for_each (row, &report->uncoloured)
 		digest->uncoloured += row->packets;
 	array_for_each (mac, &report->unknown_macs)
@@ -65,7 +69,8 @@ static char *describe_uncoloured(const struct digest *digest, const struct marki
 			before = ", ";
 		}
 	}
-	text_add(&text, "%s and not %d or %d; send with traffic class %d (NCCL_IB_TC=%d)",
+	text_add(&text,
+	         "%s and not %d or %d; hosts have to send with traffic class %d (NCCL_IB_TC=%d)",
 	         digest->other_dscps ? "" : "another DSCP", marking->dscp[0], marking->dscp[1],
 	         marking->dscp[0] << 2 | 2, marking->dscp[0] << 2 | 2);
 	return text.at;
@@ -79,9 +84,9 @@ static char *describe_unattributed(const struct digest *digest)
 	text_add(&text, "could not tell the port of %s RoCE packet%s", text_count(packets).s,
 	         text_plural(packets));
 	if (digest->unknown_macs.n == 0)
-		text_add(&text,
-		         ": a bridged frame looks the same going in and out, so mirror ingress "
-		         "only and say so under \"taps\"");
+		text_add(&text, ": is it the right tap? If the switch bridges them, both copies "
+		                "look alike: mirror "
+		                "ingress only, and say so under \"taps\"");
 	array_for_each (mac, &digest->unknown_macs)
 		text_add(&text, "%s%s",
 		         mac == digest->unknown_macs.at ? ": the fabric file lacks MAC " : ", ",
@@ -99,7 +104,7 @@ void digest_caveats(const struct digest *digest, const struct marking *marking,
 		{FATE_ELSEWHERE, "from ports that it is not said to see; is it the right tap?"},
 		{FATE_TUNNELLED, "in GRE, ERSPAN or VXLAN, which are not unwrapped"},
 		{FATE_TRUNCATED, "cut before the UDP port; capture at least 128 bytes of each"},
-		{FATE_LATE, "whose timestamps step back; sort the capture with reordercap"},
+		{FATE_LATE, "whose timestamps are out of order; sort the capture with reordercap"},
 		{FATE_OVERFLOW, "because the flow table was full; raise --max-flows"},
 	};
 
@@ -109,6 +114,18 @@ void digest_caveats(const struct digest *digest, const struct marking *marking,
 		array_push(caveats, describe_uncoloured(digest, marking));
 	if (digest->frames[FATE_UNATTRIBUTED] > 0)
 		array_push(caveats, describe_unattributed(digest));
+	else if (digest->unobserved_rows > 0)
+		array_push(caveats,
+		           text_format("reported %s row%s of flows that it could not observe",
+		                       text_count(digest->unobserved_rows).s,
+		                       text_plural(digest->unobserved_rows)));
+	if (digest->off_phase > 0)
+		array_push(
+			caveats,
+			text_format(
+				"had %s off-phase packet%s in its totals, which makes all totals "
+				"inexact: a sender does not mark, or a clock is off",
+				text_count(digest->off_phase).s, text_plural(digest->off_phase)));
 	for (size_t i = 0; i < LENGTH_OF(reasons); i++) {
 		uint64_t frames = digest->frames[reasons[i].fate];
 

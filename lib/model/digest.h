@@ -11,6 +11,8 @@ struct digest {
 	int64_t last_block;
 
 	uint64_t packets;
+	uint64_t off_phase; /* of them, those in totals */
+	uint64_t unobserved_rows;
 	uint64_t uncoloured;
 	uint64_t dropped;
 	uint64_t other_dscps;

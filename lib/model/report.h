@@ -16,7 +16,7 @@ enum fate {
 	FATE_TRUNCATED,    /* captured too short to tell */
 	FATE_UNATTRIBUTED, /* RoCEv2 whose MAC addresses do not decide the point */
 	FATE_ELSEWHERE,    /* RoCEv2 of a point that the tap is not said to see */
-	FATE_LATE,         /* its block had been reported */
+	FATE_LATE,         /* its block had been reported, or its timestamp is wild */
 	FATE_OVERFLOW,     /* the flow table was full */
 	FATE_END,
 };

@@ -9,7 +9,6 @@ struct analysis {
 	const struct fabric *fabric;
 	int64_t gap_blocks;
 
-	struct subtractor *subtractor;
 	struct trust *trust;
 	struct troubles troubles;
 	struct ledger *ledger;
@@ -26,8 +25,7 @@ struct analysis *analysis_create(const struct fabric *fabric, struct analysis_se
 
 	analysis->fabric = fabric;
 	analysis->gap_blocks = settings.gap_ms / fabric->marking.interval_ms;
-	analysis->subtractor = subtractor_create(fabric);
-	analysis->trust = trust_create(fabric, analysis->subtractor, &analysis->troubles);
+	analysis->trust = trust_create(fabric, &analysis->troubles);
 	analysis->ledger = ledger_create(fabric, analysis->gap_blocks, settings.max_balances);
 	analysis->coverage = coverage_create(fabric);
 	return analysis;
@@ -44,7 +42,6 @@ void analysis_destroy(struct analysis *analysis)
 	ledger_destroy(analysis->ledger);
 	troubles_free(&analysis->troubles);
 	trust_destroy(analysis->trust);
-	subtractor_destroy(analysis->subtractor);
 	free(analysis);
 }
 
@@ -81,7 +78,9 @@ static void advance(struct analysis *analysis, int64_t next, finding_list *findi
 		block_free(waiting);
 		memmove(waiting, waiting + 1, --analysis->n_waiting * sizeof *waiting);
 	}
-	troubles_close(&analysis->troubles, next - 1 - analysis->gap_blocks, findings);
+	/* Some trouble shows only when a block is judged. */
+	troubles_close(&analysis->troubles, next - 1 - analysis->gap_blocks - TRUST_HORIZON,
+	               findings);
 }
 
 void analysis_add(struct analysis *analysis, struct block *block, finding_list *findings)

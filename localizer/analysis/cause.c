@@ -22,7 +22,7 @@ struct pattern {
 static void tally_add(struct tally *tally, const struct balance *balance)
 {
 	tally->sent += balance->in.packets;
-	tally->lost += balance_lost(balance);
+	tally->lost += balance_missing(balance);
 }
 
 /* Senders' clocks differ, so even an inner block can hold a few packets from before the fault. */
@@ -54,7 +54,7 @@ static void find_pattern(const balance_list *through, int64_t first_block, int64
 		tally_add(&pattern->all, balance);
 		tally_add(&pattern->flows.at[flow], balance);
 		tally_add(array_last(&pattern->blocks), balance);
-		pattern->lost_bytes += balance_lost_bytes(balance);
+		pattern->lost_bytes += balance_missing_bytes(balance);
 		pattern->survivor_bytes += balance->out.bytes;
 		pattern->lacks_bytes |= !balance->has_bytes;
 	}

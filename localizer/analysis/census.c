@@ -8,11 +8,12 @@ static bool has_totals(const struct report *report)
 	return false;
 }
 
-static void claim_points(struct census *census, const struct report *report)
+static void claim_points(struct census *census, const struct report *report, unsigned withheld)
 {
 	tap_points(census->fabric, report->tap, &census->points);
 	array_for_each (point, &census->points)
 		if (census->watches.at[*point].tap == ID_NONE &&
+		    !(withheld >> point_direction(*point) & 1) &&
 		    (!report->narrowed || id_list_has_sorted(&report->sees, *point)))
 			census->watches.at[*point].tap = report->tap;
 
@@ -49,6 +50,10 @@ static void add_row(struct census *census, const struct report *report,
 	for (uint32_t i = 0; i < row->n_points; i++)
 		claimed += census->watches.at[points[i]].tap == report->tap;
 	if (claimed == 0 || (kind != ROW_UNOBSERVED && row->packets == 0))
+		return;
+
+	/* A NIC turns its own packets round inside, and they never reach the cable. */
+	if (row->has_flow && ip_equal(&row->flow.src, &row->flow.dst))
 		return;
 
 	/* A group that is partly another tap's does not say what passed the rest of it. */
@@ -93,7 +98,7 @@ static void sort_rows(struct census *census)
 	}
 }
 
-void census_take(struct census *census, const struct block *block, const id_list *left_out)
+void census_take(struct census *census, const struct block *block, const uint8_t *withheld)
 {
 	census->block = block->number;
 	census->flows.n = census->unsorted.n = 0;
@@ -106,10 +111,9 @@ void census_take(struct census *census, const struct block *block, const id_list
 
 	for (int totals = 0; totals < 2; totals++) {
 		array_for_each (report, &block->reports) {
-			if (!report_measures(report) || has_totals(report) != totals ||
-			    id_list_has_sorted(left_out, report->tap))
+			if (!report_measures(report) || has_totals(report) != totals)
 				continue;
-			claim_points(census, report);
+			claim_points(census, report, withheld[report->tap]);
 			add_rows(census, report);
 		}
 	}

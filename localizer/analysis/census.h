@@ -44,10 +44,10 @@ struct census {
 };
 
 /*
- * Takes stock of the block, without the taps in `left_out` (sorted). Where several taps see one
- * point, one that tells flows apart is preferred.
+ * Takes stock of the block, without the directions that `withheld` has a bit for, by tap. Where
+ * several taps see one point, one that tells flows apart is preferred.
  */
-void census_take(struct census *census, const struct block *block, const id_list *left_out);
+void census_take(struct census *census, const struct block *block, const uint8_t *withheld);
 void census_free(struct census *census);
 
 static inline uint32_t census_find_flow(const struct census *census, const struct flow *flow)

@@ -5,8 +5,16 @@
 
 enum element_state {
 	ELEMENT_UNWATCHED,
+	ELEMENT_PARTLY_WATCHED,
 	ELEMENT_IDLE,
 	ELEMENT_CHECKED,
+};
+
+/* Of the blocks in which any packets were checked. */
+struct element_record {
+	uint64_t watched_blocks;
+	uint64_t last_watched; /* counting those blocks from 1 */
+	bool carried;
 };
 
 struct tap_record {
@@ -19,13 +27,13 @@ struct tap_record {
 struct coverage {
 	const struct fabric *fabric;
 	struct coverage_extent extent;
-	enum element_state *elements;
+	struct element_record *elements;
 
 	struct intern tap_numbers;
 	ARRAY(struct tap_record) taps;
 	struct digest all;
 
-	uint64_t unreported;        /* blocks with no report, between two that were checked */
+	uint64_t unreported;        /* blocks that no tap watched, between two that were checked */
 	uint64_t unreported_since;  /* the same, since the last that was checked */
 	uint64_t busy_blocks[2];    /* by colour: with packets */
 	uint64_t watched_blocks[2]; /* by colour: that some tap watched whole */
@@ -76,6 +84,7 @@ static void add_reports(struct coverage *coverage, const struct block *block)
 	bool busy = coverage->all.packets != packets_before;
 
 	coverage->busy_blocks[marking_colour(block->number)] += busy;
+	coverage->unreported_since += watchers == 0 && !busy && coverage->extent.blocks > 0;
 	coverage->watched_blocks[marking_colour(block->number)] += watchers > 0;
 	array_for_each (report, &block->reports) {
 		struct tap_record *record = record_for(coverage, report->tap);
@@ -83,6 +92,27 @@ static void add_reports(struct coverage *coverage, const struct block *block)
 		digest_add(&record->digest, report);
 		record->busy_blocks += busy && report_measures(report);
 		record->shared_blocks += watchers > 1 && report_measures(report);
+	}
+}
+
+static void watch(struct coverage *coverage, element_id element, bool carried)
+{
+	struct element_record *record = &coverage->elements[element];
+
+	record->watched_blocks += record->last_watched != coverage->extent.blocks;
+	record->last_watched = coverage->extent.blocks;
+	record->carried |= carried;
+}
+
+static void add_balances(struct coverage *coverage, const struct sheet *sheet)
+{
+	array_for_each (balance, &sheet->balances) {
+		slice_for_each (member, &sheet->members, balance->members)
+			watch(coverage, member->element, balance->in.packets > 0);
+		/* An idle link into a busy total is watched, though it is no member. */
+		if (balance->is_total)
+			slice_for_each (point, &sheet->points, balance->entries)
+				watch(coverage, element_after(coverage->fabric, *point), false);
 	}
 }
 
@@ -102,27 +132,13 @@ void coverage_add(struct coverage *coverage, const struct block *block, const st
 		extent->packets += tally->packets;
 		coverage->unreported += coverage->unreported_since;
 		coverage->unreported_since = 0;
+		add_balances(coverage, sheet);
 	}
 
 	coverage->tally.stray_packets += tally->stray_packets;
 	coverage->tally.foreign_packets += tally->foreign_packets;
 	if (tally->foreign_packets > 0)
 		coverage->tally.foreign_example = tally->foreign_example;
-
-	array_for_each (balance, &sheet->balances) {
-		enum element_state state = balance->in.packets > 0 ? ELEMENT_CHECKED : ELEMENT_IDLE;
-
-		slice_for_each (member, &sheet->members, balance->members)
-			coverage->elements[member->element] =
-				MAX(coverage->elements[member->element], state);
-		/* An idle link into a busy cluster is watched, though it is no member. */
-		slice_for_each (point, &sheet->points, balance->entries) {
-			element_id element = element_after(coverage->fabric, *point);
-
-			coverage->elements[element] =
-				MAX(coverage->elements[element], ELEMENT_IDLE);
-		}
-	}
 }
 
 struct coverage_extent coverage_extent(const struct coverage *coverage)
@@ -150,19 +166,22 @@ static bool share_time(const struct coverage *coverage, struct error *reason)
 		if (record->digest.first_block >= latest->digest.first_block)
 			latest = record;
 	}
-	if (earliest == latest)
-		earliest = &coverage->taps.at[latest == coverage->taps.at];
-	return error_set(
-		reason,
-		"the taps have no common time: no two watched one block whole (%s ends at %s, "
-		"%s starts at %s); capture at the same time, with synchronised clocks",
-		tap_name(coverage->fabric, earliest->tap),
-		block_time(coverage, earliest->digest.last_block + 1).s,
-		tap_name(coverage->fabric, latest->tap),
-		block_time(coverage, latest->digest.first_block).s);
+	if (earliest->digest.last_block >= latest->digest.first_block)
+		return error_set(reason,
+		                 "the taps have no common time: no two watched one block whole; "
+		                 "let their captures overlap by %s or more",
+		                 text_duration(3 * coverage->fabric->marking.interval_ms).s);
+	return error_set(reason,
+	                 "the taps have no common time (%s ends at %s, "
+	                 "%s starts at %s); capture at the same time, with synchronised clocks",
+	                 tap_name(coverage->fabric, earliest->tap),
+	                 block_time(coverage, earliest->digest.last_block + 1).s,
+	                 tap_name(coverage->fabric, latest->tap),
+	                 block_time(coverage, latest->digest.first_block).s);
 }
 
-static bool alternates(const struct coverage *coverage, bool senders_unmarked, struct error *reason)
+static bool alternates(const struct coverage *coverage, const struct outcome *outcome,
+                       struct error *reason)
 {
 	const struct marking *marking = &coverage->fabric->marking;
 
@@ -175,7 +194,8 @@ static bool alternates(const struct coverage *coverage, bool senders_unmarked, s
 				"hosts have to alternate between the two every %s",
 				marking->dscp[colour], marking->dscp[!colour],
 				text_duration(marking->interval_ms).s);
-	if (senders_unmarked && coverage->extent.packets == 0)
+	if ((outcome->findings[FINDING_MARKING] > 0 || coverage->all.off_phase > 0) &&
+	    coverage->extent.packets == 0)
 		return error_set(
 			reason,
 			"no marking in step with the fabric file: DSCP %d and %d have to alternate "
@@ -204,11 +224,16 @@ static bool has_packets(const struct coverage *coverage, struct error *reason)
 	return true;
 }
 
-bool coverage_suffices(const struct coverage *coverage, bool senders_unmarked, struct error *reason)
+bool coverage_suffices(const struct coverage *coverage, const struct outcome *outcome,
+                       struct error *reason)
 {
 	if (!has_packets(coverage, reason) || !share_time(coverage, reason) ||
-	    !alternates(coverage, senders_unmarked, reason))
+	    !alternates(coverage, outcome, reason))
 		return false;
+	if (coverage->extent.packets == 0 && outcome->findings[FINDING_TAP] > 0)
+		return error_set(
+			reason, "the taps contradict one another; if a capture has only some ports "
+				"or one direction, say so in its \"sees\" under \"taps\"");
 	if (coverage->extent.packets == 0)
 		return error_set(reason, "no packet was counted soundly at two points of its path; "
 		                         "add a capture from further along it");
@@ -216,6 +241,15 @@ bool coverage_suffices(const struct coverage *coverage, bool senders_unmarked, s
 }
 
 /* What went unmeasured. */
+
+static enum element_state state_of(const struct coverage *coverage, element_id element)
+{
+	const struct element_record *record = &coverage->elements[element];
+
+	if (record->watched_blocks < coverage->extent.blocks)
+		return record->watched_blocks > 0 ? ELEMENT_PARTLY_WATCHED : ELEMENT_UNWATCHED;
+	return record->carried ? ELEMENT_CHECKED : ELEMENT_IDLE;
+}
 
 static void add_elements(const struct coverage *coverage, enum element_state state,
                          const char *predicate, sentence_list *gaps)
@@ -225,7 +259,7 @@ static void add_elements(const struct coverage *coverage, enum element_state sta
 	size_t n = 0;
 
 	for (element_id element = 0; element < fabric_element_count(fabric); element++)
-		if (coverage->elements[element] == state && element_forwards(fabric, element) &&
+		if (state_of(coverage, element) == state && element_forwards(fabric, element) &&
 		    n++ < NAMES_LISTED_MAX)
 			text_add(&names, "%s%s", n > 1 ? ", " : "",
 			         element_name(fabric, element).s);
@@ -236,13 +270,25 @@ static void add_elements(const struct coverage *coverage, enum element_state sta
 	array_free(&names);
 }
 
+/* Up to two. */
+static size_t count_watchers(const struct coverage *coverage)
+{
+	size_t watchers = 0;
+
+	for (size_t i = 0; i < coverage->taps.n && watchers < 2; i++)
+		watchers += coverage->taps.at[i].digest.complete_reports > 0;
+	return watchers;
+}
+
 static void describe_tap(const struct coverage *coverage, const struct tap_record *record,
                          uint64_t missed_by_all, sentence_list *caveats)
 {
 	uint64_t busy = coverage->busy_blocks[0] + coverage->busy_blocks[1];
 
 	digest_caveats(&record->digest, &coverage->fabric->marking, caveats);
-	if (record->shared_blocks == 0 && coverage->taps.n > 1)
+	if (record->digest.complete_reports == 0)
+		array_push(caveats, text_format("watched no block whole"));
+	else if (record->shared_blocks == 0 && count_watchers(coverage) > 1)
 		array_push(caveats,
 		           text_format("has no common time with any other tap (%s to %s)",
 		                       block_time(coverage, record->digest.first_block).s,
@@ -284,7 +330,7 @@ static void add_time(const struct coverage *coverage, uint64_t unchecked, senten
 		                    "as at the start and end of a capture",
 		                    text_count(unchecked).s, text_plural(unchecked)));
 	if (unreported > 0)
-		array_push(gaps, text_format("%s block%s in between, for which no tap reported",
+		array_push(gaps, text_format("%s block%s in between, which no tap watched whole",
 		                             text_count(unreported).s, text_plural(unreported)));
 }
 
@@ -317,6 +363,7 @@ void coverage_gaps(const struct coverage *coverage, sentence_list *gaps)
 	if (coverage->extent.packets == 0)
 		return;
 	add_time(coverage, unchecked, gaps);
-	add_elements(coverage, ELEMENT_UNWATCHED, "not between two taps", gaps);
+	add_elements(coverage, ELEMENT_UNWATCHED, "not between two sound taps", gaps);
+	add_elements(coverage, ELEMENT_PARTLY_WATCHED, "only part of the time", gaps);
 	add_elements(coverage, ELEMENT_IDLE, "carried no traffic", gaps);
 }

@@ -3,6 +3,7 @@
 
 #include "lib/model/digest.h"
 #include "localizer/analysis/block.h"
+#include "localizer/analysis/finding.h"
 #include "localizer/analysis/subtract.h"
 
 struct coverage_extent {
@@ -25,7 +26,7 @@ void coverage_add(struct coverage *coverage, const struct block *block, const st
 struct coverage_extent coverage_extent(const struct coverage *coverage);
 
 /* False, with the reason, if the input does not allow saying that nothing was lost. */
-bool coverage_suffices(const struct coverage *coverage, bool senders_unmarked,
+bool coverage_suffices(const struct coverage *coverage, const struct outcome *outcome,
                        struct error *reason);
 
 /* Adds a sentence for each thing that went unmeasured. */

@@ -8,6 +8,7 @@ enum finding_kind {
 	FINDING_TAP,
 	FINDING_CLOCK,
 	FINDING_MARKING,
+	FINDING_KINDS,
 };
 
 enum certainty {
@@ -43,6 +44,7 @@ enum severity {
 enum symptom {
 	SYMPTOM_SURPLUS,
 	SYMPTOM_DROPS,
+	SYMPTOM_SILENCE,
 	SYMPTOM_TAP_OFF_PHASE,
 	SYMPTOM_SENDER_OFF_PHASE,
 	SYMPTOM_REWRITE,
@@ -92,7 +94,14 @@ struct finding {
 
 typedef ARRAY(struct finding) finding_list;
 
-/* The Contract's words. */
+/* The sum of a run's findings. */
+struct outcome {
+	uint64_t findings[FINDING_KINDS];
+	uint64_t troubles; /* those of any kind but loss */
+	uint64_t lost;
+};
+
+/* The words of docs/formats.md. */
 const char *finding_kind_name(enum finding_kind kind);
 const char *certainty_name(enum certainty certainty);
 const char *segment_name(enum segment segment);

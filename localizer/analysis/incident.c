@@ -22,22 +22,36 @@ static enum segment segment_of(const struct fabric *fabric, element_id element)
 	return SEGMENT_FABRIC_LINK;
 }
 
-/* How many of a balance's packets entered the suspects; all, where that cannot be told. */
+/* Known where a tap is next to the element, and otherwise as if paths were used evenly. */
+static uint64_t count_through(const struct balance *balance, const struct member *member)
+{
+	uint64_t missing = balance_missing(balance);
+
+	if (balance->is_total)
+		return MAX(member->crossed, missing);
+
+	uint64_t even_share = (uint64_t)((double)member->share * (double)balance->in.packets);
+
+	if (member->share == 1)
+		return member->crossed > 0 && missing == 0 ? member->crossed : balance->in.packets;
+	return member->crossed > 0 ? MIN(balance->in.packets, member->crossed + missing)
+	                           : MAX(even_share, missing);
+}
+
+/* How many of a balance's packets entered the suspects; all, if it holds several of them. */
 static uint64_t count_entered(const struct sheet *episode, const struct balance *balance,
                               const id_list *sorted_suspects)
 {
 	uint64_t entered = 0;
+	size_t n_suspects = 0;
 
 	slice_for_each (member, &episode->members, balance->members) {
-		if (!id_list_has_sorted(sorted_suspects, member->element))
-			continue;
-		if (member->share < 1 || (balance->is_total && balance_lost(balance) > 0))
-			return balance->in.packets;
-		entered = MAX(entered, member->crossed > 0 || balance->is_total
-		                               ? member->crossed
-		                               : balance->in.packets);
+		if (id_list_has_sorted(sorted_suspects, member->element)) {
+			entered = count_through(balance, member);
+			n_suspects++;
+		}
 	}
-	return entered;
+	return n_suspects > 1 ? balance->in.packets : entered;
 }
 
 /* Flows and totals count the same packets, and whichever saw more saw them all. */

@@ -98,6 +98,7 @@ static void absorb(struct sheet *to, struct balance *sum, const struct sheet *fr
                    const struct balance *more)
 {
 	sum->last_block = more->last_block;
+	sum->excused += more->excused;
 	sum->has_bytes &= more->has_bytes;
 	volume_add(&sum->in, more->in);
 	volume_add(&sum->out, more->out);
@@ -140,7 +141,7 @@ static void compact(struct ledger *ledger, int64_t before_block)
 void ledger_post(struct ledger *ledger, int64_t block, const struct sheet *sheet)
 {
 	array_for_each (balance, &sheet->balances)
-		if (balance_lost(balance) > 0 && balance->members.n > 0)
+		if (balance_lost(balance) > 0)
 			post_loss(ledger, block, sheet, balance);
 	if (ledger->episodes.n == 0)
 		return;

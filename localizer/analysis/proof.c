@@ -132,7 +132,7 @@ static void build_legs(const struct sheet *episode, const struct verdict *verdic
 		struct leg *leg = &proof->legs.at[number];
 
 		leg->sent += balance->in.packets;
-		leg->lost += balance_lost(balance);
+		leg->lost += balance_missing(balance);
 		slice_for_each (point, &episode->points, balance->entries)
 			id_list_add(&leg->entries, *point);
 		slice_for_each (point, &episode->points, balance->exits)

@@ -6,5 +6,5 @@
 
 #include "localizer/analysis/sheet.h"
 
-/* For one block's sheet. A balance that has nothing left to say loses its members. */
+/* For one block's sheet. A balance that has nothing left to say is struck. */
 void reconcile(const struct fabric *fabric, struct sheet *sheet);

@@ -192,7 +192,6 @@ const waypoint_list *router_find(struct router *router, const struct flow *flow)
 	array_for_each (port, receivers) {
 		uint32_t last = switch_behind(router, *port);
 
-		/* A NIC turns its own packets round inside, and they never reach the cable. */
 		if (id_list_has(senders, *port))
 			return &router->found;
 		if (last != ID_NONE)

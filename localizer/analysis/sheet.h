@@ -43,6 +43,7 @@ struct balance {
 	bool has_bytes;
 	struct volume in;
 	struct volume out;
+	uint64_t excused; /* of the missing packets: those that it does not answer for */
 
 	struct slice members; /* sorted by element */
 	struct slice entries; /* the measured points on its edge */
@@ -67,11 +68,23 @@ struct sheet {
 	for (__typeof__(*(list)->at) *item = (slice).n > 0 ? (list)->at + (slice).first : NULL; \
 	     (item) && (item) < (list)->at + (slice).first + (slice).n; (item)++)
 
-static inline uint64_t balance_lost(const struct balance *balance)
+static inline uint64_t balance_missing(const struct balance *balance)
 {
 	return balance->in.packets > balance->out.packets
 	               ? balance->in.packets - balance->out.packets
 	               : 0;
+}
+
+static inline uint64_t balance_lost(const struct balance *balance)
+{
+	return balance_missing(balance) - balance->excused;
+}
+
+/* Leaves it saying nothing. */
+static inline void balance_strike(struct balance *balance)
+{
+	*balance = (struct balance){balance->first_block, balance->last_block,
+	                            .is_total = balance->is_total};
 }
 
 static inline uint64_t balance_surplus(const struct balance *balance)
@@ -82,7 +95,7 @@ static inline uint64_t balance_surplus(const struct balance *balance)
 }
 
 /* 0 where bytes were not counted. */
-static inline uint64_t balance_lost_bytes(const struct balance *balance)
+static inline uint64_t balance_missing_bytes(const struct balance *balance)
 {
 	bool known = balance->has_bytes && balance->in.bytes > balance->out.bytes;
 

@@ -13,6 +13,7 @@ struct subtractor {
 	const struct subtraction_scope *scope;
 	struct sheet *sheet;
 	struct subtraction_tally tally;
+	uint64_t foreign_bound; /* no more packets than this have no path in the fabric file */
 };
 
 struct subtractor *subtractor_create(const struct fabric *fabric)
@@ -111,14 +112,19 @@ static void survey_links(struct subtractor *subtractor, const struct census_flow
 	add_flow_rows(subtractor, flow);
 }
 
-static uint64_t largest_count(const struct census *census, const struct census_flow *flow)
+/* A flow has at least as many packets as its largest row, and at most as many as all of them. */
+static uint64_t largest_count(const struct census *census, const struct census_flow *flow,
+                              uint64_t *sum)
 {
 	const struct census_row *rows = census_rows(census, flow);
 	uint64_t largest = 0;
 
-	for (uint32_t i = 0; i < flow->n_rows; i++)
-		if (rows[i].kind == ROW_COUNTED)
-			largest = MAX(largest, rows[i].row->packets);
+	for (uint32_t i = 0; i < flow->n_rows; i++) {
+		uint64_t packets = rows[i].kind == ROW_COUNTED ? rows[i].row->packets : 0;
+
+		largest = MAX(largest, packets);
+		*sum += packets;
+	}
 	return largest;
 }
 
@@ -129,9 +135,11 @@ static void subtract_flow(struct subtractor *subtractor, uint32_t number)
 	const struct subtraction_scope *scope = subtractor->scope;
 	const waypoint_list *route = router_find(subtractor->router, &flow->flow);
 	struct subtraction_tally *tally = &subtractor->tally;
-	uint64_t packets = largest_count(census, flow);
+	uint64_t sum = 0;
+	uint64_t packets = largest_count(census, flow, &sum);
 
 	if (route->n == 0 && packets > 0) {
+		subtractor->foreign_bound += sum;
 		tally->foreign_packets += packets;
 		tally->foreign_example = flow->flow;
 	}
@@ -164,18 +172,39 @@ static void leave_out_unmarked(struct subtractor *subtractor)
 	}
 }
 
+/* Packets without a path may enter or leave at any switch, which can hide or feign that many. */
+static void allow_for_foreign(const struct subtractor *subtractor)
+{
+	struct sheet *sheet = subtractor->sheet;
+
+	array_for_each (balance, &sheet->balances) {
+		bool has_switch = false;
+
+		slice_for_each (member, &sheet->members, balance->members)
+			has_switch |= !element_is_link(subtractor->fabric, member->element);
+		if (!balance->is_total || !has_switch ||
+		    balance_surplus(balance) > subtractor->foreign_bound)
+			continue;
+		if (balance_missing(balance) > subtractor->foreign_bound)
+			balance->excused = subtractor->foreign_bound;
+		else
+			balance_strike(balance);
+	}
+}
+
 static void subtract_totals(struct subtractor *subtractor)
 {
 	const struct census *census = subtractor->census;
 
-	survey_begin(subtractor->survey, subtractor->tally.foreign_packets > 0);
+	survey_begin(subtractor->survey, false);
 	for (point_id point = 0; point < census->watches.n; point++)
-		survey_add_point(subtractor->survey, point, 0, total_tap(subtractor, point));
+		survey_add_point(subtractor->survey, point, 0,
+		                 (subtractor->scope->totals_unmarked ? flow_tap : total_tap)(
+					 subtractor, point));
 	leave_out_unmarked(subtractor);
 
 	array_for_each (row, &census->rows) {
-		bool inexact = row->flow == ID_NONE ? row->row->off_phase > 0
-		                                    : subtractor->scope->unmarked[row->flow];
+		bool inexact = row->flow != ID_NONE && subtractor->scope->unmarked[row->flow];
 
 		if (row->kind == ROW_UNOBSERVED || (row->kind == ROW_COUNTED && inexact))
 			set_row_tap(subtractor, row, ID_NONE);
@@ -188,6 +217,8 @@ static void subtract_totals(struct subtractor *subtractor)
 	                      &(struct balance){census->block, census->block, .is_total = true},
 	                      subtractor->sheet);
 
+	if (subtractor->foreign_bound > 0)
+		allow_for_foreign(subtractor);
 	subtractor->tally.packets = MAX(subtractor->tally.packets, packets);
 }
 
@@ -197,6 +228,7 @@ struct subtraction_tally subtractor_run(struct subtractor *subtractor, const str
 	subtractor->census = census;
 	subtractor->scope = scope;
 	subtractor->sheet = sheet;
+	subtractor->foreign_bound = 0;
 	subtractor->tally = (struct subtraction_tally){0};
 
 	sheet_clear(sheet);

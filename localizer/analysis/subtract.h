@@ -12,6 +12,7 @@ struct subtractor;
 
 struct subtraction_scope {
 	const bool *unmarked; /* by the census's flows: leave it out, and the totals that hold it */
+	bool totals_unmarked; /* leave out every point at which flows are not told apart */
 	const bool *only;     /* by the census's flows: write no balance for others. May be NULL */
 	tap_id without;       /* one more tap to leave out, or ID_NONE */
 };
@@ -19,7 +20,7 @@ struct subtraction_scope {
 /* Counts of what the subtraction could and could not follow. */
 struct subtraction_tally {
 	uint64_t packets;         /* that entered the measured part of the fabric */
-	uint64_t foreign_packets; /* with no path in the fabric file: checked on links only */
+	uint64_t foreign_packets; /* with no path in the fabric file: checked on links alone */
 	struct flow foreign_example;
 	uint64_t stray_packets; /* seen off their shortest paths */
 };

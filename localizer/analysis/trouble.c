@@ -5,6 +5,7 @@ static enum finding_kind kind_of(enum symptom symptom)
 	switch (symptom) {
 	case SYMPTOM_SURPLUS:
 	case SYMPTOM_DROPS:
+	case SYMPTOM_SILENCE:
 		return FINDING_TAP;
 	case SYMPTOM_TAP_OFF_PHASE:
 		return FINDING_CLOCK;
@@ -34,7 +35,8 @@ void troubles_note(struct troubles *troubles, struct finding *sighting)
 	struct finding *open = slot_for(troubles, sighting);
 
 	if (open->suspects.n > 0) {
-		open->last_block = sighting->last_block;
+		open->first_block = MIN(open->first_block, sighting->first_block);
+		open->last_block = MAX(open->last_block, sighting->last_block);
 		open->symptom_packets += sighting->symptom_packets;
 		finding_free(sighting);
 		return;

@@ -1,41 +1,37 @@
 #include "localizer/analysis/trust.h"
 
-#define NEVER (INT64_MIN / 2)
+#include "localizer/analysis/phase.h"
 
-struct standing {
-	int64_t convicted_block; /* the latest */
-	bool bad_clock;
-	bool has_counted;
+/* Uncoloured packets are counted by arrival, so two points differ by those in flight. */
+#define IN_FLIGHT_PACKETS 8
+
+enum stage {
+	STAGE_SCREENING, /* distrusted taps take part, so that one which is still wrong stays so */
+	STAGE_JUDGING,
+	STAGE_PROBING, /* as if every capture saw all that it is said to */
 };
 
 struct trust {
 	const struct fabric *fabric;
+	struct standing standing;
 	struct subtractor *subtractor;
-	struct troubles *troubles;
-
-	struct standing *taps;
-	struct intern senders;
-	ARRAY(int64_t) sender_convicted_block;
 
 	/* The block in hand. */
 	const struct block *block;
+	uint8_t *withheld; /* by tap: the directions that are left out */
 	struct census census;
 	struct sheet sheet;
-	id_list left_out;
 	ARRAY(bool) unmarked;
 };
 
-struct trust *trust_create(const struct fabric *fabric, struct subtractor *subtractor,
-                           struct troubles *troubles)
+struct trust *trust_create(const struct fabric *fabric, struct troubles *troubles)
 {
 	struct trust *trust = mem_zeroed(1, sizeof *trust);
 
 	trust->fabric = trust->census.fabric = fabric;
-	trust->subtractor = subtractor;
-	trust->troubles = troubles;
-	trust->taps = mem_zeroed(tap_count(fabric), sizeof *trust->taps);
-	for (size_t tap = 0; tap < tap_count(fabric); tap++)
-		trust->taps[tap].convicted_block = NEVER;
+	trust->subtractor = subtractor_create(fabric);
+	trust->withheld = mem_zeroed(tap_count(fabric), sizeof *trust->withheld);
+	standing_init(&trust->standing, fabric, troubles);
 	return trust;
 }
 
@@ -43,204 +39,66 @@ void trust_destroy(struct trust *trust)
 {
 	if (!trust)
 		return;
-	free(trust->taps);
-	intern_free(&trust->senders);
-	array_free(&trust->sender_convicted_block);
+	standing_free(&trust->standing);
+	subtractor_destroy(trust->subtractor);
+	free(trust->withheld);
 	census_free(&trust->census);
 	sheet_free(&trust->sheet);
-	array_free(&trust->left_out);
 	array_free(&trust->unmarked);
 	free(trust);
 }
 
-/* Standing. */
-
-static bool is_recent(const struct trust *trust, int64_t convicted_block)
+/* Whether the tap is distrusted in a block this far after the one in hand. */
+static bool distrusts_tap_in(const struct trust *trust, tap_id tap, int64_t blocks)
 {
-	return convicted_block >= trust->block->number - TRUST_HORIZON;
+	const struct tap_standing *standing = &trust->standing.taps[tap];
+	int64_t block = trust->block->number + blocks;
+
+	return record_distrusts(&standing->counts, block) ||
+	       record_distrusts(&standing->clock, block);
 }
 
 static bool distrusts_tap(const struct trust *trust, tap_id tap)
 {
-	return is_recent(trust, trust->taps[tap].convicted_block);
+	return distrusts_tap_in(trust, tap, 0);
 }
 
-static bool has_bad_clock(const struct trust *trust, tap_id tap)
+/* A capture may be of the wrong interface, or of one direction. Its silence then proves nothing. */
+static unsigned silent_directions(const struct trust *trust, const struct report *report)
 {
-	return trust->taps[tap].bad_clock && distrusts_tap(trust, tap);
+	return report->has_frames
+	               ? BOTH_DIRECTIONS & ~trust->standing.taps[report->tap].directions_seen
+	               : 0;
 }
 
-static bool distrusts_sender(const struct trust *trust, const struct ip *sender)
+static void take_census(struct trust *trust, enum stage stage)
 {
-	uint32_t number = intern_find(&trust->senders, sender, sizeof *sender);
+	array_for_each (report, &trust->block->reports) {
+		/* Only a conviction in this very block reaches to the end of its horizon. */
+		bool out = distrusts_tap_in(trust, report->tap,
+		                            stage == STAGE_SCREENING ? TRUST_HORIZON : 0);
+		unsigned silent = stage == STAGE_PROBING ? 0 : silent_directions(trust, report);
 
-	return number != ID_NONE && is_recent(trust, trust->sender_convicted_block.at[number]);
-}
-
-static struct finding sighting(const struct trust *trust, enum symptom symptom, uint64_t packets)
-{
-	return (struct finding){.first_block = trust->block->number,
-	                        .last_block = trust->block->number,
-	                        .symptom = symptom,
-	                        .symptom_packets = packets};
-}
-
-static void note_taps(struct trust *trust, const tap_id *taps, size_t n, enum symptom symptom,
-                      uint64_t packets)
-{
-	struct finding finding = sighting(trust, symptom, packets);
-
-	for (size_t i = 0; i < n; i++)
-		array_push(&finding.suspects, mem_string(tap_name(trust->fabric, taps[i])));
-	troubles_note(trust->troubles, &finding);
-}
-
-static void convict_tap(struct trust *trust, tap_id tap, bool bad_clock)
-{
-	struct standing *standing = &trust->taps[tap];
-
-	standing->bad_clock = bad_clock || has_bad_clock(trust, tap);
-	standing->convicted_block = trust->block->number;
-	array_push(&trust->left_out, tap);
-	id_list_sort(&trust->left_out);
-}
-
-static void convict_sender(struct trust *trust, const struct ip *sender)
-{
-	uint32_t number = intern_add(&trust->senders, sender, sizeof *sender);
-
-	if (number == trust->sender_convicted_block.n)
-		array_push(&trust->sender_convicted_block, NEVER);
-	trust->sender_convicted_block.at[number] = trust->block->number;
-}
-
-/*
- * Starts on a block. A capture that has never counted a packet may be of the wrong interface, so
- * its silence proves nothing.
- */
-static void take_up(struct trust *trust, const struct block *block, bool without_distrusted)
-{
-	trust->block = block;
-	trust->left_out.n = 0;
-	array_for_each (report, &block->reports)
-		if ((report->has_frames && !trust->taps[report->tap].has_counted) ||
-		    (without_distrusted && distrusts_tap(trust, report->tap)))
-			array_push(&trust->left_out, report->tap);
-	census_take(&trust->census, block, &trust->left_out);
+		trust->withheld[report->tap] = (uint8_t)(out ? BOTH_DIRECTIONS : silent);
+	}
+	census_take(&trust->census, trust->block, trust->withheld);
 }
 
 static struct subtraction_tally subtract(struct trust *trust, const bool *only, tap_id without,
                                          struct sheet *sheet)
 {
+	int64_t block = trust->block->number;
+
 	trust->unmarked.n = 0;
 	array_for_each (flow, &trust->census.flows)
-		array_push(&trust->unmarked, distrusts_sender(trust, &flow->flow.src));
-	return subtractor_run(trust->subtractor, &trust->census,
-	                      &(struct subtraction_scope){trust->unmarked.at, only, without},
-	                      sheet);
-}
+		array_push(&trust->unmarked,
+		           standing_distrusts_sender(&trust->standing, &flow->flow.src, block));
 
-struct subtraction_tally trust_subtract(struct trust *trust, const struct block *block,
-                                        struct sheet *sheet)
-{
-	take_up(trust, block, true);
-	return subtract(trust, NULL, ID_NONE, sheet);
-}
+	const struct subtraction_scope scope = {trust->unmarked.at,
+	                                        record_distrusts(&trust->standing.totals, block),
+	                                        only, without};
 
-/* Off phase: at most taps, the sender is not marking; at few, their clocks are off. */
-
-struct phase_vote {
-	id_list taps;
-	id_list off_phase_taps;
-	uint64_t packets;
-};
-
-static void take_vote(const struct census *census, const struct census_flow *flow,
-                      struct phase_vote *vote)
-{
-	const struct census_row *rows = census_rows(census, flow);
-
-	vote->taps.n = vote->off_phase_taps.n = vote->packets = 0;
-	for (uint32_t i = 0; i < flow->n_rows; i++) {
-		if (rows[i].kind != ROW_COUNTED)
-			continue;
-		id_list_add(&vote->taps, rows[i].tap);
-		if (rows[i].row->off_phase > 0)
-			id_list_add(&vote->off_phase_taps, rows[i].tap);
-		vote->packets = MAX(vote->packets, rows[i].row->off_phase);
-	}
-}
-
-static void blame_sender(struct trust *trust, const struct ip *sender, uint64_t packets)
-{
-	const struct fabric *fabric = trust->fabric;
-	const id_list *ports = fabric_find_ip(fabric, sender);
-	struct finding finding = sighting(trust, SYMPTOM_SENDER_OFF_PHASE, packets);
-
-	if (ports)
-		finding_add_suspect(&finding, fabric,
-		                    element_of_node(fabric, fabric->ports.at[ports->at[0]].node));
-	else
-		array_push(&finding.suspects, mem_string(ip_text(sender).s));
-	troubles_note(trust->troubles, &finding);
-	convict_sender(trust, sender);
-}
-
-static bool screen_phase(struct trust *trust)
-{
-	struct phase_vote vote = {0};
-	size_t left_out = trust->left_out.n;
-
-	/* Senders go first: an unmarked flow says nothing about any clock. */
-	array_for_each (flow, &trust->census.flows) {
-		take_vote(&trust->census, flow, &vote);
-		if (2 * vote.off_phase_taps.n > vote.taps.n && vote.taps.n > 1)
-			blame_sender(trust, &flow->flow.src, vote.packets);
-	}
-	array_for_each (flow, &trust->census.flows) {
-		if (distrusts_sender(trust, &flow->flow.src))
-			continue;
-		take_vote(&trust->census, flow, &vote);
-		for (size_t i = 0; i < vote.off_phase_taps.n && vote.taps.n > 1; i++) {
-			convict_tap(trust, vote.off_phase_taps.at[i], true);
-			note_taps(trust, &vote.off_phase_taps.at[i], 1, SYMPTOM_TAP_OFF_PHASE,
-			          vote.packets);
-		}
-	}
-	/* With no second opinion it is the sender, unless the one tap's clock is known to be off.
-	 */
-	array_for_each (flow, &trust->census.flows) {
-		take_vote(&trust->census, flow, &vote);
-		if (vote.taps.n == 1 && vote.off_phase_taps.n == 1 &&
-		    !has_bad_clock(trust, vote.taps.at[0]))
-			blame_sender(trust, &flow->flow.src, vote.packets);
-	}
-	array_free(&vote.taps);
-	array_free(&vote.off_phase_taps);
-	return trust->left_out.n > left_out;
-}
-
-/* Packets that vanish from their colour and turn up on another DSCP were not lost. */
-static bool screen_rewrites(struct trust *trust)
-{
-	bool found = false;
-
-	array_for_each (balance, &trust->sheet.balances) {
-		uint64_t lost = balance_lost(balance);
-
-		if (balance->is_total || lost == 0 || balance->in.uncoloured > 0 ||
-		    2 * balance->out.uncoloured < lost)
-			continue;
-
-		struct finding finding = sighting(trust, SYMPTOM_REWRITE, balance->out.uncoloured);
-
-		slice_for_each (member, &trust->sheet.members, balance->members)
-			finding_add_suspect(&finding, trust->fabric, member->element);
-		troubles_note(trust->troubles, &finding);
-		convict_sender(trust, &balance->flow.src);
-		found = true;
-	}
-	return found;
+	return subtractor_run(trust->subtractor, &trust->census, &scope, sheet);
 }
 
 /* Surplus: a packet that was counted downstream was not lost upstream, so a tap is wrong. */
@@ -341,8 +199,16 @@ static uint64_t surplus_at(const struct trust *trust, tap_id tap, bool in_totals
 
 static void screen_surplus(struct trust *trust, const struct balance *surplus)
 {
+	struct standing *standing = &trust->standing;
+	int64_t block = trust->block->number;
+	uint64_t packets = balance_surplus(surplus);
 	id_list guilty = {0};
 	bool bad_clock = false;
+
+	if (!surplus->is_total && standing_never_flipped(standing, &surplus->flow.src)) {
+		standing_blame_sender(standing, &surplus->flow.src, block, packets);
+		return;
+	}
 
 	add_edge_taps(trust, surplus, &guilty);
 	id_list_sort(&guilty);
@@ -350,42 +216,156 @@ static void screen_surplus(struct trust *trust, const struct balance *surplus)
 		try_without_each(trust, surplus->is_total, &guilty);
 	prefer_distrusted(trust, &guilty);
 
-	uint64_t packets = balance_surplus(surplus);
-
 	array_for_each (tap, &guilty) {
-		convict_tap(trust, *tap, false);
-		bad_clock |= trust->taps[*tap].bad_clock;
+		bool clock = record_distrusts(&standing->taps[*tap].clock, block);
+
+		record_convict(clock ? &standing->taps[*tap].clock : &standing->taps[*tap].counts,
+		               block);
+		bad_clock |= clock;
 		packets = MAX(packets, surplus_at(trust, *tap, surplus->is_total));
 	}
 	if (!bad_clock) /* that explains it, and has its own finding */
-		note_taps(trust, guilty.at, guilty.n, SYMPTOM_SURPLUS, packets);
+		standing_note_taps(standing, guilty.at, guilty.n,
+		                   standing_sighting(SYMPTOM_SURPLUS, block, packets));
 	array_free(&guilty);
+}
+
+/* Packets that vanish from their colour and turn up on another DSCP were not lost. */
+
+static bool shows_rewrite(const struct balance *balance)
+{
+	uint64_t in = balance->in.uncoloured;
+	uint64_t noise = in > 0 ? IN_FLIGHT_PACKETS + in / 100 : 0;
+
+	return balance_lost(balance) > 0 && balance->out.uncoloured > in + noise &&
+	       2 * (balance->out.uncoloured - in) >= balance_lost(balance);
+}
+
+static bool holds_rewriter(const struct trust *trust, const struct sheet *sheet,
+                           const struct balance *balance, int64_t block)
+{
+	slice_for_each (member, &sheet->members, balance->members)
+		if (record_distrusts(&trust->standing.rewriters[member->element], block))
+			return true;
+	return false;
+}
+
+static void screen_rewrites(struct trust *trust)
+{
+	int64_t block = trust->block->number;
+
+	array_for_each (balance, &trust->sheet.balances) {
+		if (!shows_rewrite(balance) ||
+		    (balance->is_total &&
+		     holds_rewriter(trust, &trust->sheet, balance, block + TRUST_HORIZON)))
+			continue;
+
+		struct finding finding =
+			standing_sighting(SYMPTOM_REWRITE, block, balance_lost(balance));
+
+		slice_for_each (member, &trust->sheet.members, balance->members) {
+			finding_add_suspect(&finding, trust->fabric, member->element);
+			record_convict(&trust->standing.rewriters[member->element], block);
+		}
+		troubles_note(trust->standing.troubles, &finding);
+	}
 }
 
 void trust_screen(struct trust *trust, const struct block *block)
 {
+	const struct balance *surplus;
+
 	trust->block = block;
-	array_for_each (report, &block->reports) {
-		trust->taps[report->tap].has_counted |= report->counts.n > 0;
-		if (report->dropped > 0)
-			note_taps(trust, &report->tap, 1, SYMPTOM_DROPS, report->dropped);
-	}
+	standing_observe(&trust->standing, block);
+	take_census(trust, STAGE_SCREENING);
+	phase_screen(&trust->standing, &trust->census);
 
-	/* Distrusted taps take part, so that one which is still wrong stays distrusted. */
-	take_up(trust, block, false);
-	if (screen_phase(trust))
-		census_take(&trust->census, block, &trust->left_out);
-
-	for (;;) {
+	/* Each round leaves out one more tap or sender, so it ends. */
+	do {
+		take_census(trust, STAGE_SCREENING);
 		subtract(trust, NULL, ID_NONE, &trust->sheet);
-
-		const struct balance *surplus = first_surplus(&trust->sheet);
-
-		if (surplus) {
+		surplus = first_surplus(&trust->sheet);
+		if (surplus)
 			screen_surplus(trust, surplus);
-			census_take(&trust->census, block, &trust->left_out);
-		} else if (!screen_rewrites(trust)) {
-			return;
+	} while (surplus);
+	screen_rewrites(trust);
+}
+
+/* Judging. */
+
+static void note_silence_at(struct trust *trust, const bool *silent, struct slice edge,
+                            uint64_t packets)
+{
+	id_list taps = {0};
+
+	slice_for_each (point, &trust->sheet.points, edge) {
+		tap_id tap = trust->census.watches.at[*point].tap;
+
+		if (silent[tap] &&
+		    !(trust->standing.taps[tap].directions_seen >> point_direction(*point) & 1))
+			id_list_add(&taps, tap);
+	}
+	array_for_each (tap, &taps)
+		standing_note_taps(
+			&trust->standing, tap, 1,
+			standing_sighting(SYMPTOM_SILENCE, trust->block->number, packets));
+	array_free(&taps);
+}
+
+/* A silent capture is left out quietly, unless packets were bound to pass it. */
+static void probe_silence(struct trust *trust)
+{
+	bool *silent = NULL;
+
+	array_for_each (report, &trust->block->reports) {
+		if (silent_directions(trust, report)) {
+			silent = silent ? silent
+			                : mem_zeroed(tap_count(trust->fabric), sizeof *silent);
+			silent[report->tap] = true;
 		}
 	}
+	if (!silent)
+		return;
+
+	take_census(trust, STAGE_PROBING);
+	subtract(trust, NULL, ID_NONE, &trust->sheet);
+	array_for_each (balance, &trust->sheet.balances)
+		if (!balance->is_total && balance->out.packets == 0)
+			note_silence_at(trust, silent, balance->exits, balance->in.packets);
+	free(silent);
+}
+
+/* Blames senders whose packets went missing only because they have no blocks. */
+static bool blame_unflipped(struct trust *trust, const struct sheet *sheet)
+{
+	bool found = false;
+
+	array_for_each (balance, &sheet->balances) {
+		if (balance->is_total || balance_lost(balance) == 0 ||
+		    !standing_never_flipped(&trust->standing, &balance->flow.src))
+			continue;
+		standing_blame_sender(&trust->standing, &balance->flow.src, balance->first_block,
+		                      balance_lost(balance));
+		found = true;
+	}
+	return found;
+}
+
+struct subtraction_tally trust_subtract(struct trust *trust, const struct block *block,
+                                        struct sheet *sheet)
+{
+	struct subtraction_tally tally;
+
+	trust->block = block;
+	probe_silence(trust);
+	take_census(trust, STAGE_JUDGING);
+	do
+		tally = subtract(trust, NULL, ID_NONE, sheet);
+	while (blame_unflipped(trust, sheet));
+
+	array_for_each (balance, &sheet->balances)
+		if (balance_lost(balance) > 0 &&
+		    holds_rewriter(trust, sheet, balance, block->number))
+			balance_strike(balance);
+	return tally;
 }

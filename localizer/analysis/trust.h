@@ -1,23 +1,18 @@
 /*
  * Whose counts can be subtracted? A mirror is a lossy instrument, and blaming a healthy link is
- * the worst that dyetrace can do. So each block is screened before it is judged, and a tap or a
- * sender that it shows to be unsound is left out: the answer gets wider, never wrong.
- *
- * Distrust reaches TRUST_HORIZON blocks to either side, since real loss can cancel the evidence
- * in any one block. A block is therefore judged only when that many later ones are screened.
+ * the worst that dyetrace can do. So each block is screened before it is judged, and whatever it
+ * shows to be unsound is left out: the answer gets wider, never wrong. A block is judged only when
+ * the TRUST_HORIZON later ones are screened.
  */
 #pragma once
 
+#include "localizer/analysis/standing.h"
 #include "localizer/analysis/subtract.h"
-#include "localizer/analysis/trouble.h"
-
-#define TRUST_HORIZON 16
 
 struct trust;
 
-/* It borrows the subtractor, and notes what it finds in `troubles`. */
-struct trust *trust_create(const struct fabric *fabric, struct subtractor *subtractor,
-                           struct troubles *troubles);
+/* It notes what it finds in `troubles`. */
+struct trust *trust_create(const struct fabric *fabric, struct troubles *troubles);
 void trust_destroy(struct trust *trust);
 
 /* Blocks are screened in order. */

@@ -1,4 +1,4 @@
-/* A finding as the Contract's JSON. docs/formats.md describes it. */
+/* A finding as JSON. docs/formats.md describes it. */
 #pragma once
 
 #include <stdio.h>

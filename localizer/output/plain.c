@@ -1,6 +1,6 @@
 #include "localizer/output/plain.h"
 
-#include "localizer/analysis/trust.h"
+#include "localizer/analysis/standing.h"
 
 #define HEAD "  %-8s "
 #define SUSPECTS_LISTED_MAX 16
@@ -203,15 +203,20 @@ static void print_trouble(const struct fabric *fabric, const struct finding *fin
 		const char *advice;
 	} symptoms[] = {
 		[SYMPTOM_SURPLUS] = {"TAP", "miscounts", "counted downstream and not upstream",
-	                             "whether the mirror drops or doubles copies, and its clock"},
+	                             "that it has all the ports of its \"sees\", drops or doubles "
+	                             "no copies, and keeps time"},
 		[SYMPTOM_DROPS] = {"TAP", "cannot keep up", "dropped by the capture itself",
 	                           "the collector's load and --buffer-mb"},
+		[SYMPTOM_SILENCE] =
+			{"TAP", "saw nothing in one direction, or its link is down",
+	                 "were bound to pass it",
+	                 "the link; if the capture is one-way, say so in its tap's \"sees\""},
 		[SYMPTOM_TAP_OFF_PHASE] = {"CLOCK", "has a clock that is off",
 	                                   "seen in the middle of the other colour's block",
 	                                   "NTP or PTP on the capturing machine"},
 		[SYMPTOM_SENDER_OFF_PHASE] =
 			{"MARKING", "does not alternate its colours in step",
-	                 "sent in the middle of the other colour's block",
+	                 "sent on the colour of another block",
 	                 "that the host marks, at this interval and by a true clock"},
 		[SYMPTOM_REWRITE] = {"MARKING", "rewrites the DSCP", "left it on another DSCP",
 	                             "the QoS maps and the port's trust mode"},
@@ -228,7 +233,7 @@ static void print_trouble(const struct fabric *fabric, const struct finding *fin
 	print_time(fabric, finding, to);
 	fprintf(to, HEAD "%s\n", "Check", symptoms[finding->symptom].advice);
 	fprintf(to, HEAD "these counts are left out", "Effect");
-	if (finding->symptom != SYMPTOM_DROPS)
+	if (finding->symptom != SYMPTOM_DROPS && finding->symptom != SYMPTOM_SILENCE)
 		fprintf(to, ", for %s either side too",
 		        text_duration(TRUST_HORIZON * fabric->marking.interval_ms).s);
 	fputc('\n', to);
@@ -244,11 +249,12 @@ void plain_print_outcome(const struct fabric *fabric, const struct outcome *outc
                          const struct coverage_extent *extent, bool has_gaps, FILE *to)
 {
 	int64_t interval_ms = fabric->marking.interval_ms;
+	uint64_t incidents = outcome->findings[FINDING_LOSS];
 
-	if (outcome->incidents > 0)
+	if (incidents > 0)
 		fprintf(to, "%s packet%s lost, in %s incident%s.\n", text_count(outcome->lost).s,
-		        text_plural(outcome->lost), text_count(outcome->incidents).s,
-		        text_plural(outcome->incidents));
+		        text_plural(outcome->lost), text_count(incidents).s,
+		        text_plural(incidents));
 	else if (has_gaps || outcome->troubles > 0)
 		fputs("Every packet that was checked arrived, but not everything was measured.\n",
 		      to);

@@ -8,12 +8,6 @@
 
 void plain_print_finding(const struct fabric *fabric, const struct finding *finding, FILE *to);
 
-struct outcome {
-	uint64_t incidents; /* of loss */
-	uint64_t lost;
-	uint64_t troubles; /* findings of the other kinds */
-};
-
 void plain_print_outcome(const struct fabric *fabric, const struct outcome *outcome,
                          const struct coverage_extent *extent, bool has_gaps, FILE *to);
 void plain_print_gaps(const sentence_list *gaps, FILE *to);

@@ -85,10 +85,10 @@ test_a_line_from_before_the_window_is_an_error() {
 
 test_what_was_not_measured_is_said() {
 	exits 0 locate "$EXAMPLES"/last-hop/tor*.gz
-	has out "not everything was measured" "not between two taps: gpu01:eth0->tor1:swp1"
+	has out "not everything was measured" "not between two sound taps: gpu01:eth0->tor1:swp1"
 	lacks out "no loss"
 	exits 0 locate --json "$EXAMPLES"/last-hop/tor*.gz
-	has err "not between two taps"
+	has err "not between two sound taps"
 	same "$(cat out)" ""
 }
 
@@ -143,8 +143,32 @@ test_captures_with_no_roce_say_so() {
 
 	# One such capture among good ones is left out. It does not show that all was lost.
 	exits 1 locate --json "${captures[0]}" gpu02.pcap "${captures[@]:2}"
-	same "$(jq -c '[.suspects[], .lost]' out)" '["gpu01:eth0->tor1:swp1",4]'
+	same "$(jq -j '"\(.kind) \(.suspects[]); "' out)" "loss gpu01:eth0->tor1:swp1; tap gpu02; "
 	has err "gpu02 saw no RoCE"
+}
+
+test_a_one_way_mirror_that_is_not_listed_as_one_blames_no_switch() {
+	dyetrace sim -o run --tors 3 --ingress-only --snaplen 64 >/dev/null
+	jq 'del(.taps)' run/fabric.json >unlisted.json
+	exits 0 dyetrace locate -f unlisted.json run/tor*.pcap
+	has out "TAP: tor3 saw nothing in one direction" '"sees"'
+}
+
+test_blocks_and_flows_that_went_unwatched_are_said() {
+	make_reports
+	sed '/"block":719271673[1-6]/s/"complete":true/"sees":[]/' reports.jsonl >blind.jsonl
+	exits 0 locate blind.jsonl
+	has out "6 blocks with traffic that no two sound taps watched"
+
+	sed '/"tap":"gpu01","block":719271673[1-6]/s/"complete":true/"sees":["*:rx"]/' reports.jsonl >narrow.jsonl
+	exits 0 locate narrow.jsonl
+	has out "only part of the time: gpu01:eth0->tor1:swp1"
+}
+
+test_a_gateway_mac_that_is_not_listed_changes_nothing_where_flows_are_routed() {
+	jq 'del(.nodes.tor1.mac)' "$fabric" >gateway.json
+	exits 1 dyetrace locate -f gateway.json --json "${captures[@]}"
+	same "$(jq -c '[.suspects[], .lost]' out)" '["gpu01:eth0->tor1:swp1",4]'
 }
 
 test_captures_with_no_marking_say_so() {

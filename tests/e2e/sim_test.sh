@@ -43,7 +43,7 @@ test_locate_finds_the_chosen_fault() {
 }
 
 test_hosts_alone_do_not_take_a_bad_switch_for_many_bad_cables() {
-	dyetrace sim -o run --tors 12 --spines 4 --hosts 6 --blocks 8 --snaplen 64 --fault tor3 >/dev/null
+	dyetrace sim -o run --seed 2 --tors 12 --spines 4 --hosts 6 --blocks 8 --snaplen 64 --fault tor3,rate=0.1 >/dev/null
 	exits 1 dyetrace locate -f run/fabric.json --json run/gpu*.pcap
 	same "$(jq -c '{(.suspects[0]): .lost}' out)" "$(jq -c . run/truth.json)"
 }

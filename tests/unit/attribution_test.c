@@ -28,13 +28,11 @@ static const char network[] =
 	"['far:9','spine:3'],['c:0','far:1'],['c:1','far2:1']],"
 	"'taps':{'in':{'sees':['tor:*:rx']},'both':{'sees':['tor','spine']}}}";
 
-/* A frame from host a to the host `to`, as "FATE POINT...". */
-static const char *place(const char *tap_text, uint8_t src, uint8_t dst, uint8_t to)
+/* As "FATE POINT...". */
+static const char *place(const char *tap_text, uint8_t src, uint8_t dst, bool routed)
 {
 	static text_buffer text;
 	struct fabric *fabric = fixture_fabric(network);
-	struct flow flow = {ip_from_v4((uint8_t[]){198, 18, 0, A}),
-	                    ip_from_v4((uint8_t[]){198, 18, 0, to})};
 	struct error error;
 	tap_id tap;
 
@@ -42,7 +40,7 @@ static const char *place(const char *tap_text, uint8_t src, uint8_t dst, uint8_t
 
 	struct attribution *attribution = attribution_create(fabric, tap);
 	struct placement placement = attribution_place(attribution, (struct mac){{2, [5] = src}},
-	                                               (struct mac){{2, [5] = dst}}, &flow);
+	                                               (struct mac){{2, [5] = dst}}, routed);
 
 	text.n = 0;
 	text_add(&text, "%s", fate_name(placement.fate));
@@ -58,47 +56,47 @@ static const char *place(const char *tap_text, uint8_t src, uint8_t dst, uint8_t
 
 TEST(a_routed_frame_is_on_the_link_between_its_macs)
 {
-	EXPECT_TEXT(place("tor", A, TOR, B), "counted tor:1:rx");
-	EXPECT_TEXT(place("tor", TOR, B, B), "counted tor:2:tx");
-	EXPECT_TEXT(place("a", A, TOR, B), "counted a:0:tx");
-	EXPECT_TEXT(place("c", FAR_TOR, C, C), "counted c:0:rx");
-	EXPECT_TEXT(place("in", TOR, B, B), "elsewhere");
+	EXPECT_TEXT(place("tor", A, TOR, false), "counted tor:1:rx");
+	EXPECT_TEXT(place("tor", TOR, B, false), "counted tor:2:tx");
+	EXPECT_TEXT(place("a", A, TOR, false), "counted a:0:tx");
+	EXPECT_TEXT(place("c", FAR_TOR, C, false), "counted c:0:rx");
+	EXPECT_TEXT(place("in", TOR, B, false), "elsewhere");
 }
 
 TEST(links_that_share_their_macs_form_a_group)
 {
-	EXPECT_TEXT(place("tor", TOR, SPINE, C), "counted tor:8:tx tor:9:tx");
-	EXPECT_TEXT(place("tor:8", TOR, SPINE, C), "counted tor:8:tx");
-	EXPECT_TEXT(place("c", C, GATEWAY, A), "counted c:0:tx c:1:tx");
+	EXPECT_TEXT(place("tor", TOR, SPINE, false), "counted tor:8:tx tor:9:tx");
+	EXPECT_TEXT(place("tor:8", TOR, SPINE, false), "counted tor:8:tx");
+	EXPECT_TEXT(place("c", C, GATEWAY, false), "counted c:0:tx c:1:tx");
 }
 
 TEST(a_frame_that_one_tap_sees_twice_is_unobserved)
 {
-	EXPECT_TEXT(place("tor", A, B, B), "unattributed tor:1:rx tor:2:tx");
-	EXPECT_TEXT(place("tor", A, C, C), "unattributed tor:1:rx tor:8:tx tor:9:tx");
-	EXPECT_TEXT(place("both", TOR, SPINE, C),
+	EXPECT_TEXT(place("tor", A, B, false), "unattributed tor:1:rx tor:2:tx");
+	EXPECT_TEXT(place("tor", A, C, false), "unattributed tor:1:rx tor:8:tx tor:9:tx");
+	EXPECT_TEXT(place("both", TOR, SPINE, false),
 	            "unattributed tor:8:tx spine:1:rx tor:9:tx spine:2:rx");
 }
 
 TEST(a_bridged_frame_is_placed_where_it_is_seen_once)
 {
-	EXPECT_TEXT(place("in", A, B, B), "counted tor:1:rx");
-	EXPECT_TEXT(place("in", C, A, A), "counted tor:8:rx tor:9:rx");
-	EXPECT_TEXT(place("a", A, B, B), "counted a:0:tx");
-	EXPECT_TEXT(place("b", A, B, B), "counted b:0:rx");
+	EXPECT_TEXT(place("in", A, B, false), "counted tor:1:rx");
+	EXPECT_TEXT(place("in", C, A, false), "counted tor:8:rx tor:9:rx");
+	EXPECT_TEXT(place("a", A, B, false), "counted a:0:tx");
+	EXPECT_TEXT(place("b", A, B, false), "counted b:0:rx");
 }
 
 TEST(an_unlisted_gateway_mac_is_assumed_only_where_bridging_is_ruled_out)
 {
-	EXPECT_TEXT(place("tor", A, STRANGER, C), "counted tor:1:rx");
-	EXPECT_HAS(place("tor", A, STRANGER, B), "unattributed tor:1:rx");
-	EXPECT_TEXT(place("in", A, STRANGER, B), "counted tor:1:rx");
+	EXPECT_TEXT(place("tor", A, STRANGER, true), "counted tor:1:rx");
+	EXPECT_HAS(place("tor", A, STRANGER, false), "unattributed tor:1:rx");
+	EXPECT_TEXT(place("in", A, STRANGER, false), "counted tor:1:rx");
 }
 
 TEST(a_replaced_nic_is_never_guessed_at)
 {
-	EXPECT_TEXT(place("tor", STRANGER, TOR, C),
+	EXPECT_TEXT(place("tor", STRANGER, TOR, false),
 	            "unattributed tor:1:rx tor:2:rx tor:8:rx tor:9:rx");
-	EXPECT_TEXT(place("a", STRANGER, TOR, C), "counted a:0:tx");
-	EXPECT_TEXT(place("tor:1:rx", STRANGER, TOR, C), "counted tor:1:rx");
+	EXPECT_TEXT(place("a", STRANGER, TOR, false), "counted a:0:tx");
+	EXPECT_TEXT(place("tor:1:rx", STRANGER, TOR, false), "counted tor:1:rx");
 }

@@ -198,7 +198,21 @@ TEST(years_of_silence_are_skipped)
 
 	send_packet(&rig, 10100, 26);
 	send_packet(&rig, 1800000000100, 26);
-	EXPECT_TEXT(end(&rig), "10:1? 1800000000:1?");
+	send_packet(&rig, 1800000000200, 26);
+	EXPECT_TEXT(end(&rig), "9:0? 10:1? 1800000000:1?");
+	rig_destroy(&rig);
+}
+
+TEST(one_wild_timestamp_spoils_only_the_blocks_around_it)
+{
+	struct rig rig = rig_create(0, 100);
+
+	advance(&rig, 9000);
+	send_packet(&rig, 10100, 26);
+	send_packet(&rig, 7210100, 26);
+	send_packet(&rig, 11100, 27);
+	EXPECT_TEXT(advance(&rig, 12500), "9:0? 10:1? 11:1");
+	EXPECT_EQ(rig.frames[FATE_LATE], 1);
 	rig_destroy(&rig);
 }
 

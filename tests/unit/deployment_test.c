@@ -56,7 +56,7 @@ TEST(what_a_tap_did_not_watch_is_no_loss)
 	EXPECT_FINDINGS(RACK, "", A_SENT,
 	                B_GOT(9, ",'unobserved':[{'point':'b:0:rx'," A_TO_B "}]"));
 	EXPECT_FINDINGS(RACK, "", A_SENT, B_GOT(9, ",'unobserved':[{'point':'b:0:rx'}]"));
-	EXPECT_FINDINGS(RACK, "", A_SENT, REPORT("b", "", ",'frames':{'not_ip':5}"));
+	EXPECT_FINDINGS(RACK, "tap inferred b", A_SENT, REPORT("b", "", ",'frames':{'not_ip':5}"));
 	EXPECT_FINDINGS(RACK, "tap exact b", A_SENT, B_GOT(9, ",'dropped':1"));
 }
 
@@ -135,4 +135,38 @@ TEST(a_rewritten_dscp_is_no_loss)
 {
 	EXPECT_FINDINGS(RACK, "marking inferred s", A_SENT,
 	                REPORT("s", ROW("s:1:rx", 10), ",'uncoloured':[" ROW("s:2:tx", 10) "]"));
+}
+
+#define TOTAL(point, packets) "{'point':'" point "','packets':" #packets "}"
+
+TEST(a_rewritten_dscp_is_no_loss_in_totals_either)
+{
+	EXPECT_FINDINGS(
+		RACK, "marking inferred s",
+		REPORT("s", TOTAL("s:1:rx", 10), ",'uncoloured':[" TOTAL("s:2:tx", 10) "]"));
+}
+
+TEST(a_host_that_does_not_mark_makes_totals_inexact)
+{
+	EXPECT_FINDINGS(RACK, "marking inferred a",
+	                REPORT("a", "{'point':'a:0:tx','packets':10,'off_phase':1}", ""),
+	                REPORT("s", TOTAL("s:1:rx", 9) "," TOTAL("s:2:tx", 8), ""));
+}
+
+TEST(traffic_that_leaves_the_fabric_excuses_only_its_own_packets)
+{
+	EXPECT_FINDINGS(RACK, "", REPORT("a", ROW("a:0:tx", 100) "," ABROAD("a:0:tx", 3), ""),
+	                REPORT("s", TOTAL("s:1:rx", 103) "," TOTAL("s:2:tx", 100), ""));
+	EXPECT_FINDINGS(RACK, "loss exact s 50",
+	                REPORT("a", ROW("a:0:tx", 100) "," ABROAD("a:0:tx", 3), ""),
+	                REPORT("s", TOTAL("s:1:rx", 103) "," TOTAL("s:2:tx", 50), ""));
+}
+
+TEST(a_nics_loopback_is_not_on_its_cable)
+{
+	EXPECT_FINDINGS(
+		RACK, "",
+		REPORT("a", "{'point':'a:0:rx','src':'198.18.0.1','dst':'198.18.0.1','packets':5}",
+	               ""),
+		REPORT("s", "", ""));
 }
