@@ -230,6 +230,27 @@ static void screen_surplus(struct trust *trust, const struct balance *surplus)
 	array_free(&guilty);
 }
 
+/* A surplus with one tap on both sides needs no trial. Returns whether there was any. */
+static bool screen_self_contradictions(struct trust *trust)
+{
+	id_list taps = {0};
+	bool found = false;
+
+	array_for_each (balance, &trust->sheet.balances) {
+		taps.n = 0;
+		if (balance_surplus(balance) > 0)
+			add_edge_taps(trust, balance, &taps);
+		/* A flow may yet be left out with its sender, which would mend the totals too. */
+		if (taps.n == 1 && !balance->is_total &&
+		    !distrusts_tap_in(trust, taps.at[0], TRUST_HORIZON)) {
+			screen_surplus(trust, balance);
+			found = true;
+		}
+	}
+	array_free(&taps);
+	return found;
+}
+
 /* Packets that vanish from their colour and turn up on another DSCP were not lost. */
 
 static bool shows_rewrite(const struct balance *balance)
@@ -285,7 +306,7 @@ void trust_screen(struct trust *trust, const struct block *block)
 		take_census(trust, STAGE_SCREENING);
 		subtract(trust, NULL, ID_NONE, &trust->sheet);
 		surplus = first_surplus(&trust->sheet);
-		if (surplus)
+		if (surplus && !screen_self_contradictions(trust))
 			screen_surplus(trust, surplus);
 	} while (surplus);
 	screen_rewrites(trust);
