@@ -109,6 +109,7 @@ static void set_up(struct trial *trial, uint64_t seed, double tor_share, double 
 	trial->topology =
 		topology_create(shape, (struct marking){10 + rng_below(rng, 990), {26, 27}});
 	trial->fabric = trial->topology.fabric;
+	REQUIRE(trial->fabric);
 	trial->ingress_only = tor_share < 1 && rng_below(rng, 3) == 0;
 
 	trial->counters = mem_zeroed(trial->fabric->nodes.n, sizeof(struct counter *));
