@@ -36,6 +36,7 @@ subdir('lib')
 subdir('collector')
 subdir('fabric')
 subdir('localizer')
+subdir('marker')
 subdir('sim')
 
 # The executables are declared here so that they lie side by side in the build directory.
@@ -45,6 +46,7 @@ verbs = {
   'collect': [collect_main, collector],
   'fabric': [fabric_main, lib],
   'locate': [locate_main, localizer],
+  'mark': [mark_main, marker],
   'sim': [sim_main, sim],
 }
 if dpdk.found()

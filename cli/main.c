@@ -14,6 +14,7 @@ static const struct {
 } verbs[] = {
 	{"locate", "name the link or switch that lost packets, from captures or reports"},
 	{"collect", "count RoCEv2 packets in captures, on an interface or on a DPDK port"},
+	{"mark", "colour and count the RoCEv2 packets of this host"},
 	{"fabric", "check a fabric file"},
 	{"sim", "simulate a fabric with a known fault, and write its captures"},
 };

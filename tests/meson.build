@@ -14,7 +14,7 @@ unit_sources = files(
 test_tools += executable(
   'unit-tests',
   unit_sources,
-  dependencies: [cunit, collector, localizer, sim],
+  dependencies: [cunit, collector, localizer, marker, sim],
   build_by_default: false,
 )
 

@@ -20,15 +20,30 @@ static void print_line(const char *level, struct error message)
 	fprintf(stderr, "dyetrace: %s%s\n", level, message.text);
 }
 
-void log_warning(const char *format, ...)
+PRINTF_LIKE(2, 0) static void format_line(const char *level, const char *format, va_list args)
 {
 	struct error message;
+
+	vsnprintf(message.text, sizeof message.text, format, args);
+	print_line(level, message);
+}
+
+void log_info(const char *format, ...)
+{
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(message.text, sizeof message.text, format, args);
+	format_line("", format, args);
 	va_end(args);
-	print_line("warning: ", message);
+}
+
+void log_warning(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	format_line("warning: ", format, args);
+	va_end(args);
 }
 
 int log_failure(const struct error *error)

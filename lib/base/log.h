@@ -8,6 +8,7 @@
 
 #include "lib/base/error.h"
 
+void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_warning(const char *format, ...) PRINTF_LIKE(1, 2);
 
 /* Prints the error and returns EXIT_ERROR. */

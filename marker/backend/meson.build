@@ -1,0 +1,1 @@
+marker_sources += files('backend.c')

@@ -1,0 +1,107 @@
+#include "marker/nic.h"
+
+#include <stdio.h>
+
+#include "marker/sysfs.h"
+
+static const char *short_name(const struct fabric *fabric, port_id port)
+{
+	return strchr(fabric->ports.at[port].name, ':') + 1;
+}
+
+static bool has_name(const struct nic *nic, const char *name)
+{
+	array_for_each (member, &nic->members)
+		if (strcmp(name, member->s) == 0)
+			return true;
+	array_for_each (gid, &nic->gids)
+		if (strcmp(name, gid->netdev.s) == 0)
+			return true;
+	return strcmp(name, nic->netdev.s) == 0 || strcmp(name, nic->device) == 0;
+}
+
+static bool has_address(const struct nic *nic, const struct fabric *fabric, port_id port)
+{
+	array_for_each (gid, &nic->gids) {
+		const id_list *owners = fabric_find_ip(fabric, &gid->ip);
+
+		if (owners && id_list_has(owners, port))
+			return true;
+	}
+	return false;
+}
+
+static struct nic *find_roce_port(const nic_list *found, const struct fabric *fabric, port_id port)
+{
+	array_for_each (nic, found)
+		if (has_name(nic, short_name(fabric, port)))
+			return nic;
+	array_for_each (nic, found)
+		if (has_address(nic, fabric, port))
+			return nic;
+	return NULL;
+}
+
+static bool find_interface(const char *name, struct nic *nic)
+{
+	if (strlen(name) >= IF_NAMESIZE || if_nametoindex(name) == 0)
+		return false;
+
+	/* libibverbs passes over a device whose provider is not installed, and sysfs does not. */
+	nic->offloaded = sysfs_exists(sysfs_path("class/net/%s/device/infiniband", name).s);
+	snprintf(nic->netdev.s, sizeof nic->netdev.s, "%s", name);
+	return true;
+}
+
+void nic_find_all(const struct fabric *fabric, node_id host, nic_list *nics, id_list *missing)
+{
+	nic_list found = {0};
+
+	nic_discover(&found);
+	array_for_each (port, &fabric->nodes.at[host].ports) {
+		struct nic *roce = find_roce_port(&found, fabric, *port);
+		struct nic plain = {0};
+
+		if (roce) {
+			array_push(&roce->ports, *port);
+		} else if (find_interface(short_name(fabric, *port), &plain)) {
+			array_push(&plain.ports, *port);
+			array_push(nics, plain);
+		} else {
+			array_push(missing, *port);
+		}
+	}
+	array_for_each (nic, &found) {
+		if (nic->ports.n > 0)
+			array_push(nics, *nic);
+		else
+			nic_free(nic);
+	}
+	array_free(&found);
+}
+
+struct nic_name nic_name(const struct nic *nic)
+{
+	struct nic_name name;
+
+	if (nic->device[0])
+		snprintf(name.s, sizeof name.s, "%s/%u (%s)", nic->device, nic->port_number,
+		         nic->netdev.s);
+	else
+		snprintf(name.s, sizeof name.s, "%s", nic->netdev.s);
+	return name;
+}
+
+void nic_free(struct nic *nic)
+{
+	array_free(&nic->members);
+	array_free(&nic->gids);
+	array_free(&nic->ports);
+}
+
+void nic_list_free(nic_list *nics)
+{
+	array_for_each (nic, nics)
+		nic_free(nic);
+	array_free(nics);
+}
