@@ -1,6 +1,7 @@
 /* dyetrace mark: colours and counts this host's RoCEv2 packets. */
 #include "lib/base/log.h"
 #include "lib/wire/fabric_file.h"
+#include "marker/daemon.h"
 #include "marker/settings.h"
 
 /* Returns the exit status. */
@@ -12,8 +13,7 @@ static int run(const struct mark_settings *settings, const struct fabric *fabric
 	if (!mark_settings_host(settings, fabric, &host, &error))
 		return log_failure(&error);
 
-	error_format(&error, "this build cannot do that yet");
-	return log_failure(&error);
+	return daemon_run(settings, fabric, host, &error) ? EXIT_SUCCESS : log_failure(&error);
 }
 
 int main(int argc, char **argv)

@@ -1,11 +1,21 @@
 marker_needs = [lib, dependency('libibverbs'), dependency('libmnl')]
 marker_sources = files(
+  'daemon.c',
+  'ethtool.c',
+  'journal.c',
   'lock.c',
+  'netdev.c',
+  'netlink.c',
   'nic.c',
   'nic_discover.c',
+  'output.c',
+  'post.c',
   'priority.c',
+  'roster.c',
+  'schedule.c',
   'settings.c',
   'sysfs.c',
+  'vitals.c',
 )
 
 # Each adds to the two lists above.

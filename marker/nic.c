@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "marker/sysfs.h"
+#include "marker/netdev.h"
 
 static const char *short_name(const struct fabric *fabric, port_id port)
 {
@@ -47,8 +47,7 @@ static bool find_interface(const char *name, struct nic *nic)
 	if (strlen(name) >= IF_NAMESIZE || if_nametoindex(name) == 0)
 		return false;
 
-	/* libibverbs passes over a device whose provider is not installed, and sysfs does not. */
-	nic->offloaded = sysfs_exists(sysfs_path("class/net/%s/device/infiniband", name).s);
+	nic->offloaded = netdev_has_rdma_hardware(name);
 	snprintf(nic->netdev.s, sizeof nic->netdev.s, "%s", name);
 	return true;
 }
@@ -78,6 +77,14 @@ void nic_find_all(const struct fabric *fabric, node_id host, nic_list *nics, id_
 			nic_free(nic);
 	}
 	array_free(&found);
+}
+
+struct netdev_name nic_port_netdev(const struct nic *nic, const struct fabric *fabric, port_id port)
+{
+	array_for_each (member, &nic->members)
+		if (strcmp(member->s, short_name(fabric, port)) == 0)
+			return *member;
+	return nic->netdev;
 }
 
 struct nic_name nic_name(const struct nic *nic)

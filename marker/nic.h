@@ -49,6 +49,10 @@ void nic_discover(nic_list *nics);
  */
 void nic_find_all(const struct fabric *fabric, node_id host, nic_list *nics, id_list *missing);
 
+/* The interface that is this port: a member of the NIC's bond, or else the NIC's own. */
+struct netdev_name nic_port_netdev(const struct nic *nic, const struct fabric *fabric,
+                                   port_id port);
+
 /* For messages: "mlx5_0/1 (eth0)", or "eth0". */
 struct nic_name {
 	char s[NIC_DEVICE_NAME_SIZE + IF_NAMESIZE + 8];

@@ -1,12 +1,10 @@
 #include "marker/priority.h"
 
-#include <libmnl/libmnl.h>
 #include <linux/dcbnl.h>
 #include <linux/rtnetlink.h>
 
 #include "lib/base/log.h"
-
-#define MESSAGE_SIZE 16384
+#include "marker/netlink.h"
 
 static int take_entry(const struct nlattr *attribute, void *context)
 {
@@ -39,36 +37,38 @@ static int take_ieee(const struct nlattr *attribute, void *map)
 	return mnl_attr_parse_nested(attribute, take_table, map);
 }
 
+static void set_default(struct priority_map *map)
+{
+	map->from_dcb = false;
+	for (uint8_t dscp = 0; dscp <= DSCP_MAX; dscp++)
+		map->of_dscp[dscp] = dscp >> 3;
+}
+
 void priority_parse(const void *message, size_t size, struct priority_map *map)
 {
 	const struct nlmsghdr *header = message;
 
-	map->from_dcb = false;
-	for (uint8_t dscp = 0; dscp <= DSCP_MAX; dscp++)
-		map->of_dscp[dscp] = dscp >> 3;
+	set_default(map);
 	if (mnl_nlmsg_ok(header, (int)size) && header->nlmsg_type == RTM_GETDCB)
 		mnl_attr_parse(header, sizeof(struct dcbmsg), take_ieee, map);
 }
 
+static int take_answer(const struct nlmsghdr *message, void *map)
+{
+	priority_parse(message, message->nlmsg_len, map);
+	return MNL_CB_OK;
+}
+
+/* An interface without DCB refuses the question, and keeps the default. */
 void priority_read(const char *netdev, struct priority_map *map)
 {
-	_Alignas(struct nlmsghdr) char message[MESSAGE_SIZE] = {0};
-	struct nlmsghdr *header = mnl_nlmsg_put_header(message);
-	struct dcbmsg *request = mnl_nlmsg_put_extra_header(header, sizeof *request);
-	struct mnl_socket *kernel = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
-	ssize_t size = 0;
+	struct netlink_request request;
+	struct dcbmsg *dcb = netlink_start(&request, RTM_GETDCB, 0, sizeof *dcb);
 
-	header->nlmsg_type = RTM_GETDCB;
-	header->nlmsg_flags = NLM_F_REQUEST;
-	request->cmd = DCB_CMD_IEEE_GET;
-	mnl_attr_put_strz(header, DCB_ATTR_IFNAME, netdev);
-
-	if (kernel) {
-		if (mnl_socket_sendto(kernel, header, header->nlmsg_len) > 0)
-			size = mnl_socket_recvfrom(kernel, message, sizeof message);
-		mnl_socket_close(kernel);
-	}
-	priority_parse(message, (size_t)MAX(size, 0), map);
+	dcb->cmd = DCB_CMD_IEEE_GET;
+	mnl_attr_put_strz(&request.header, DCB_ATTR_IFNAME, netdev);
+	set_default(map);
+	netlink_ask(&request, take_answer, map);
 }
 
 static bool check_netdev(const struct nic *nic, const char *netdev, const uint8_t dscp[2],

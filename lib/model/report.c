@@ -21,6 +21,20 @@ const char *fate_name(enum fate fate)
 	return names[fate];
 }
 
+const char *nic_counter_name(enum nic_counter counter)
+{
+	static const char *const names[NIC_COUNTER_END] = {
+		[NIC_OUT_OF_SEQUENCE] = "out_of_sequence",
+		[NIC_SEQUENCE_NAKS] = "sequence_naks",
+		[NIC_TIMEOUTS] = "timeouts",
+		[NIC_CRC_ERRORS] = "crc_errors",
+		[NIC_PAUSES_RECEIVED] = "pauses_received",
+		[NIC_PAUSES_SENT] = "pauses_sent",
+	};
+
+	return names[counter];
+}
+
 void report_note_mac(mac_list *macs, struct mac mac)
 {
 	array_for_each (held, macs)
@@ -39,6 +53,7 @@ void report_clear(struct report *report)
 		.points = {report->points.at, 0, report->points.room},
 		.sees = {report->sees.at, 0, report->sees.room},
 		.unknown_macs = {report->unknown_macs.at, 0, report->unknown_macs.room},
+		.nics = {report->nics.at, 0, report->nics.room},
 	};
 }
 
@@ -50,4 +65,5 @@ void report_free(struct report *report)
 	array_free(&report->points);
 	array_free(&report->sees);
 	array_free(&report->unknown_macs);
+	array_free(&report->nics);
 }

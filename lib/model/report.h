@@ -38,6 +38,27 @@ struct report_row {
 
 typedef ARRAY(struct report_row) report_rows;
 
+/* What a NIC itself counts of trouble. docs/marker.md gives each one's meaning. */
+enum nic_counter {
+	NIC_OUT_OF_SEQUENCE,
+	NIC_SEQUENCE_NAKS,
+	NIC_TIMEOUTS,
+	NIC_CRC_ERRORS,
+	NIC_PAUSES_RECEIVED,
+	NIC_PAUSES_SENT,
+	NIC_COUNTER_END,
+};
+
+const char *nic_counter_name(enum nic_counter counter);
+
+struct report_nic {
+	port_id port;
+	bool has[NIC_COUNTER_END];
+	uint64_t count[NIC_COUNTER_END];
+};
+
+typedef ARRAY(struct report_nic) report_nics;
+
 /* A zeroed report is empty. It owns its arrays. */
 struct report {
 	tap_id tap;
@@ -57,6 +78,10 @@ struct report {
 	mac_list unknown_macs;
 	bool has_frames; /* the tap reads frames, and `frames` holds their fates */
 	uint64_t frames[FATE_END];
+
+	report_nics nics;
+	bool has_flip; /* the tap is a marker, and began this block's colour `flip_late_us` late */
+	uint64_t flip_late_us;
 };
 
 static inline const point_id *report_row_points(const struct report *report,

@@ -169,6 +169,36 @@ static bool read_sees(struct parser *parser, const json_t *list)
 	return true;
 }
 
+static bool read_nic(struct parser *parser, const json_t *object)
+{
+	const json_t *port = json_member(object, "port");
+	struct report_nic nic = {.port = ID_NONE};
+
+	if (json_is_string(port))
+		nic.port = fabric_find_port(parser->fabric, json_string_value(port),
+		                            json_string_length(port));
+	if (nic.port == ID_NONE)
+		return error_set(parser->error,
+		                 "the port is %s; give NODE:PORT of a port in the fabric file",
+		                 json_excerpt(port).s);
+
+	for (enum nic_counter i = 0; i < NIC_COUNTER_END; i++) {
+		nic.has[i] = json_member(object, nic_counter_name(i));
+		if (!read_count(object, nic_counter_name(i), false, &nic.count[i], parser->error))
+			return false;
+	}
+	array_push(&parser->report->nics, nic);
+	return true;
+}
+
+static bool read_nics(struct parser *parser, const json_t *list)
+{
+	for (size_t i = 0; i < json_array_size(list); i++)
+		if (!read_nic(parser, json_array_get(list, i)))
+			return error_place(parser->error, "nic[%zu]", i);
+	return true;
+}
+
 /* These only improve messages, so whatever does not fit is passed over. */
 static void read_diagnostics(const json_t *root, struct report *report)
 {
@@ -179,6 +209,7 @@ static void read_diagnostics(const json_t *root, struct report *report)
 	int64_t dscp;
 	struct mac mac;
 
+	report->has_flip = read_count(root, "flip_late_us", true, &report->flip_late_us, &ignored);
 	report->has_frames = json_is_object(frames);
 	for (enum fate fate = 0; fate < FATE_END; fate++)
 		read_count(frames, fate_name(fate), false, &report->frames[fate], &ignored);
@@ -235,7 +266,8 @@ static bool read_report(struct parser *parser, const json_t *root)
 	       read_header(parser, root) && read_sees(parser, json_member(root, "sees")) &&
 	       read_rows(parser, root, "counts", &report->counts) &&
 	       read_rows(parser, root, "uncoloured", &report->uncoloured) &&
-	       read_rows(parser, root, "unobserved", &report->unobserved);
+	       read_rows(parser, root, "unobserved", &report->unobserved) &&
+	       read_nics(parser, json_member(root, "nic"));
 }
 
 bool report_parse(const struct fabric *fabric, const void *line, size_t length,

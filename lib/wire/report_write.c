@@ -140,8 +140,27 @@ static char *put_rows(struct writer *writer, char *out, const report_rows *rows)
 	return put_close(out, ']');
 }
 
+static char *put_nics(struct writer *writer, char *out)
+{
+	*out++ = '[';
+	array_for_each (nic, &writer->report->nics) {
+		out = put(make_room(writer, out), "{\"port\":");
+		out = put_name(out, writer->fabric->ports.at[nic->port].name);
+		for (enum nic_counter i = 0; i < NIC_COUNTER_END; i++) {
+			if (!nic->has[i])
+				continue;
+			out = put_name(put(out, ","), nic_counter_name(i));
+			out = put_number(put(out, ":"), nic->count[i]);
+		}
+		out = put(out, "},");
+	}
+	return put_close(out, ']');
+}
+
 static char *put_diagnostics(char *out, const struct report *report)
 {
+	if (report->has_flip)
+		out = put_number(put(out, ",\"flip_late_us\":"), report->flip_late_us);
 	if (report->dropped > 0)
 		out = put_number(put(out, ",\"dropped\":"), report->dropped);
 	if (report->has_frames) {
@@ -192,6 +211,8 @@ void report_write(const struct fabric *fabric, const struct report *report, FILE
 		out = put_rows(&writer, put(out, ",\"uncoloured\":"), &report->uncoloured);
 	if (report->unobserved.n > 0)
 		out = put_rows(&writer, put(out, ",\"unobserved\":"), &report->unobserved);
+	if (report->nics.n > 0)
+		out = put_nics(&writer, put(out, ",\"nic\":"));
 	out = put_diagnostics(make_room(&writer, out), report);
 	flush(&writer, put(out, "}\n"));
 }

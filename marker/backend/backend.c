@@ -1,8 +1,10 @@
 #include "marker/backend/backend.h"
 
 #include "lib/base/suggest.h"
+#include "marker/backend/bpf/bpf.h"
 
 const struct backend_type *const backend_types[] = {
+	&backend_bpf,
 	NULL,
 };
 

@@ -64,7 +64,7 @@ struct backend_type {
 
 	/*
 	 * Restores what was there before, and frees the back end. After a failed flip or read the
-	 * daemon calls this, and tries to open the port again in each later block.
+	 * daemon calls this, and tries to open the port again later.
 	 */
 	void (*close)(struct backend *backend);
 };

@@ -1,1 +1,2 @@
 marker_sources += files('backend.c')
+subdir('bpf')

@@ -1,0 +1,157 @@
+#include "marker/daemon.h"
+
+#include <sched.h>
+#include <signal.h>
+
+#include "lib/base/log.h"
+#include "marker/output.h"
+#include "marker/roster.h"
+#include "marker/schedule.h"
+
+#define WARNING_PERIOD_NS (10 * NS_PER_SECOND)
+
+struct daemon {
+	const struct mark_settings *settings;
+	const struct marking *marking;
+	struct output output;
+	struct journal *journal;
+	struct roster *roster;
+	struct schedule schedule;
+	sigset_t stop_signals;
+	int64_t quiet_until_ns; /* monotonic */
+};
+
+static struct instant read_clocks(void)
+{
+	return (struct instant){clock_unix_ns(), clock_monotonic_ns()};
+}
+
+/* These wait until the daemon sleeps, so that no port is ever left half set up. */
+static void hold_signals(sigset_t *signals)
+{
+	struct sigaction hangup;
+
+	sigemptyset(signals);
+	sigaddset(signals, SIGINT);
+	sigaddset(signals, SIGTERM);
+	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not nohup */
+		sigaddset(signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, signals, NULL);
+	signal(SIGPIPE, SIG_IGN);
+}
+
+/* A training job keeps every core busy. Without the privilege, flips are only less prompt. */
+static void ask_for_priority(void)
+{
+	if (sched_getscheduler(0) == SCHED_OTHER)
+		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
+}
+
+/* Says whether the sleep ended without a request to stop. */
+static bool sleep_for(const struct daemon *daemon, int64_t duration_ns)
+{
+	int64_t ns = MAX(duration_ns, 0);
+	struct timespec timeout = {ns / NS_PER_SECOND, ns % NS_PER_SECOND};
+
+	return sigtimedwait(&daemon->stop_signals, NULL, &timeout) < 0;
+}
+
+static void colour_for(struct daemon *daemon, int64_t time_ns)
+{
+	if (!daemon->settings->count_only)
+		roster_flip(daemon->roster,
+		            marking_colour(marking_block_at(daemon->marking, time_ns)));
+}
+
+static void explain_missed_turn(struct daemon *daemon, const struct turn *turn, struct instant now)
+{
+	if (turn->step_ns != 0) {
+		log_warning("the clock stepped %s by %s; the blocks around the step are incomplete",
+		            turn->step_ns > 0 ? "forward" : "back",
+		            text_duration(llabs(turn->step_ns) / NS_PER_MS).s);
+	} else if (now.monotonic_ns >= daemon->quiet_until_ns) {
+		log_warning("the marker ran %s late; the blocks around the delay are incomplete",
+		            text_duration((now.unix_ns - turn->due_ns) / NS_PER_MS).s);
+		daemon->quiet_until_ns = now.monotonic_ns + WARNING_PERIOD_NS;
+	}
+}
+
+/* The most urgent work comes first. */
+static void take_turn(struct daemon *daemon, const struct turn *turn)
+{
+	if (turn->flip)
+		colour_for(daemon, turn->span_ns);
+
+	int64_t flipped_ns = clock_unix_ns();
+
+	roster_read(daemon->roster);
+
+	struct instant done = read_clocks();
+	bool on_time = schedule_was_kept(&daemon->schedule, turn, done.unix_ns);
+
+	if (!on_time)
+		explain_missed_turn(daemon, turn, done);
+	if (turn->flip)
+		roster_read_vitals(daemon->roster);
+
+	journal_move(daemon->journal, turn->span_ns, on_time);
+	if (turn->flip && !daemon->settings->count_only)
+		journal_note_flip(daemon->journal,
+		                  flipped_ns % marking_interval_ns(daemon->marking));
+	if (turn->at_leisure && roster_recover(daemon->roster))
+		colour_for(daemon, turn->span_ns);
+}
+
+static void mark_until_stopped(struct daemon *daemon)
+{
+	struct instant now = read_clocks();
+	int64_t duration_ns = (int64_t)(daemon->settings->duration_s * (double)NS_PER_SECOND);
+	int64_t deadline_ns = duration_ns > 0 ? now.monotonic_ns + duration_ns : INT64_MAX;
+	bool stopped = false;
+	struct turn turn;
+
+	schedule_start(&daemon->schedule, daemon->marking, now);
+	journal_start(daemon->journal, now.unix_ns);
+	colour_for(daemon, now.unix_ns);
+
+	while (!stopped && !daemon->output.failed && now.monotonic_ns < deadline_ns) {
+		stopped = !sleep_for(daemon, MIN(schedule_due_ns(&daemon->schedule) - now.unix_ns,
+		                                 deadline_ns - now.monotonic_ns));
+		if (schedule_take(&daemon->schedule, read_clocks(), &turn))
+			take_turn(daemon, &turn);
+		now = read_clocks();
+	}
+	roster_read(daemon->roster);
+	roster_read_vitals(daemon->roster);
+}
+
+bool daemon_run(const struct mark_settings *settings, const struct fabric *fabric, node_id host,
+                struct error *error)
+{
+	struct daemon daemon = {
+		.settings = settings,
+		.marking = &fabric->marking,
+		.output = {fabric, settings->json},
+	};
+	tap_id tap;
+
+	if (!tap_find(fabric, settings->node, &tap, error))
+		return false;
+
+	hold_signals(&daemon.stop_signals);
+	daemon.journal = journal_create(fabric, tap, output_report, &daemon.output);
+	daemon.roster = roster_create(settings, fabric, host, daemon.journal, error);
+
+	bool started = daemon.roster != NULL;
+
+	if (started) {
+		ask_for_priority();
+		mark_until_stopped(&daemon);
+		roster_destroy(daemon.roster);
+		journal_finish(daemon.journal);
+	}
+	journal_destroy(daemon.journal);
+	if (daemon.output.failed)
+		*error = daemon.output.error;
+	return started && !daemon.output.failed;
+}
