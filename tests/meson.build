@@ -9,8 +9,10 @@ test_tools = [
 
 unit_sources = files(
   'unit/marking_test.c',
+  'unit/mlx5_test.c',
   'unit/test.c',
 )
+subdir('connectx')
 test_tools += executable(
   'unit-tests',
   unit_sources,

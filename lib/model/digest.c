@@ -67,7 +67,7 @@ static char *describe_uncoloured(const struct digest *digest, const struct marki
 	}
 	text_add(&text, "%s and not %d or %d; send with traffic class %d (NCCL_IB_TC=%d)",
 	         digest->other_dscps ? "" : "another DSCP", marking->dscp[0], marking->dscp[1],
-	         marking->dscp[0] << 2 | 2, marking->dscp[0] << 2 | 2);
+	         marking_traffic_class(marking), marking_traffic_class(marking));
 	return text.at;
 }
 

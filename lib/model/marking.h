@@ -33,6 +33,12 @@ static inline int64_t marking_interval_ns(const struct marking *marking)
 	return marking->interval_ms * NS_PER_MS;
 }
 
+/* What an application has to ask for to be marked: the first DSCP, with ECN's ECT(0). */
+static inline int marking_traffic_class(const struct marking *marking)
+{
+	return marking->dscp[0] << 2 | 2;
+}
+
 static inline int marking_colour(int64_t block)
 {
 	return (int)(block & 1);

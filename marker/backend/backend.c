@@ -2,8 +2,12 @@
 
 #include "lib/base/suggest.h"
 #include "marker/backend/bpf/bpf.h"
+#include "marker/backend/mlx5/mlx5.h"
+#include "marker/backend/tclass.h"
 
 const struct backend_type *const backend_types[] = {
+	&backend_mlx5,
+	&backend_tclass,
 	&backend_bpf,
 	NULL,
 };
