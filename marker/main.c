@@ -1,6 +1,7 @@
 /* dyetrace mark: colours and counts this host's RoCEv2 packets. */
 #include "lib/base/log.h"
 #include "lib/wire/fabric_file.h"
+#include "marker/check/check.h"
 #include "marker/daemon.h"
 #include "marker/settings.h"
 
@@ -12,6 +13,8 @@ static int run(const struct mark_settings *settings, const struct fabric *fabric
 
 	if (!mark_settings_host(settings, fabric, &host, &error))
 		return log_failure(&error);
+	if (settings->check)
+		return check_run(settings, fabric, host);
 
 	return daemon_run(settings, fabric, host, &error) ? EXIT_SUCCESS : log_failure(&error);
 }

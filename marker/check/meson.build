@@ -1,0 +1,1 @@
+marker_sources += files('check.c', 'checklist.c', 'port.c', 'sniffer.c', 'traffic.c')
