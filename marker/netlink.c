@@ -14,7 +14,7 @@ void *netlink_start(struct netlink_request *request, uint16_t type, uint16_t fla
 bool netlink_ask(const struct netlink_request *request, mnl_cb_t take, void *context)
 {
 	_Alignas(struct nlmsghdr) char answer[ANSWER_SIZE];
-	struct mnl_socket *kernel = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	struct mnl_socket *kernel = mnl_socket_open2(request->bus, SOCK_CLOEXEC);
 
 	if (!kernel)
 		return false;

@@ -7,6 +7,7 @@
 struct netlink_request {
 	struct nlmsghdr header;
 	char payload[128];
+	int bus; /* NETLINK_ROUTE, unless it is set after netlink_start() */
 };
 
 /* Starts a request, and returns its zeroed family header, of `size` bytes. */

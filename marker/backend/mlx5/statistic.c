@@ -1,14 +1,15 @@
 #include "marker/backend/mlx5/statistic.h"
 
-#include <libmnl/libmnl.h>
 #include <rdma/rdma_netlink.h>
+#include <stdio.h>
 
-#define MESSAGE_SIZE 8192
+#include "marker/netlink.h"
+
 #define GET_STATUS RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_STAT_GET_STATUS)
 
 struct search {
 	const bool *counted;
-	const char *culprit; /* in the message */
+	struct word culprit;
 };
 
 struct counter {
@@ -42,7 +43,7 @@ static int take_counter(const struct nlattr *attribute, void *context)
 
 	mnl_attr_parse_nested(attribute, take_property, &counter);
 	if (counter.switched_on && takes_packets(counter.name, search->counted))
-		search->culprit = counter.name;
+		snprintf(search->culprit.s, sizeof search->culprit.s, "%s", counter.name);
 	return MNL_CB_OK;
 }
 
@@ -53,37 +54,26 @@ static int take_counters(const struct nlattr *attribute, void *search)
 	return mnl_attr_parse_nested(attribute, take_counter, search);
 }
 
-/* Replaces the request with the kernel's answer. */
-static bool ask_kernel(struct nlmsghdr *message)
+static int take_answer(const struct nlmsghdr *answer, void *search)
 {
-	struct mnl_socket *kernel = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
-	ssize_t size = 0;
-
-	if (!kernel)
-		return false;
-	if (mnl_socket_sendto(kernel, message, message->nlmsg_len) > 0)
-		size = mnl_socket_recvfrom(kernel, message, MESSAGE_SIZE);
-	mnl_socket_close(kernel);
-	return size > 0 && mnl_nlmsg_ok(message, (int)size) && message->nlmsg_type == GET_STATUS;
+	return mnl_attr_parse(answer, 0, take_counters, search);
 }
 
 bool statistic_check(const struct nic *nic, int device_index, const bool counted[2],
                      struct error *error)
 {
-	_Alignas(struct nlmsghdr) char buffer[MESSAGE_SIZE];
-	struct nlmsghdr *message = mnl_nlmsg_put_header(buffer);
+	struct netlink_request request;
 	struct search search = {counted};
 
-	message->nlmsg_type = GET_STATUS;
-	message->nlmsg_flags = NLM_F_REQUEST;
-	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_DEV_INDEX, (uint32_t)device_index);
-	mnl_attr_put_u32(message, RDMA_NLDEV_ATTR_PORT_INDEX, nic->port_number);
-	if (ask_kernel(message))
-		mnl_attr_parse(message, 0, take_counters, &search);
+	netlink_start(&request, GET_STATUS, 0, 0);
+	request.bus = NETLINK_RDMA;
+	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_DEV_INDEX, (uint32_t)device_index);
+	mnl_attr_put_u32(&request.header, RDMA_NLDEV_ATTR_PORT_INDEX, nic->port_number);
+	netlink_ask(&request, take_answer, &search);
 
-	return !search.culprit ||
+	return !search.culprit.s[0] ||
 	       error_set(error,
 	                 "the optional counter %s is on, and hides packets from the marker; run: "
 	                 "rdma statistic unset link %s/%u optional-counters",
-	                 search.culprit, nic->device, nic->port_number);
+	                 search.culprit.s, nic->device, nic->port_number);
 }
