@@ -5,6 +5,7 @@
 #include "lib/base/options.h"
 #include "lib/base/process.h"
 #include "sim/emit/recording.h"
+#include "sim/lab/lab.h"
 
 #define HOSTS_MAX 4096
 #define CONNECTIONS_MAX 16000000
@@ -68,7 +69,8 @@ static void parse(struct settings *s, int argc, char **argv)
 	};
 	const struct command command = {
 		.verb = "sim",
-		.usage = "-o FOLDER [--fault FAULT]... [OPTION]...",
+		.usage = "-o FOLDER [--fault FAULT]... [OPTION]...\n"
+			 "       dyetrace sim lab [OPTION]...    (real packets; see its --help)",
 		.about = "Simulates marked RoCEv2 traffic in a leaf-spine fabric. It writes "
 			 "fabric.json, a\n"
 			 "capture for each host and ToR, and truth.json with what each fault "
@@ -169,6 +171,9 @@ int main(int argc, char **argv)
 		.snaplen = 65535,
 	};
 	struct error error;
+
+	if (argc > 1 && strcmp(argv[1], "lab") == 0)
+		return lab_main(argc - 1, argv + 1);
 
 	parse(&settings, argc, argv);
 	process_allow_many_files();

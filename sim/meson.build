@@ -6,6 +6,9 @@ sim = declare_dependency(
       'emit/craft.c',
       'emit/describe.c',
       'emit/recording.c',
+      'lab/jail.c',
+      'lab/lab.c',
+      'lab/plan.c',
       'model/fault.c',
       'model/topology.c',
       'model/world.c',
@@ -16,3 +19,5 @@ sim = declare_dependency(
 )
 
 sim_main = files('main.c')
+
+subdir('lab')

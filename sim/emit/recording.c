@@ -41,8 +41,7 @@ static void record_idle(void *context, node_id node, int64_t time_ns)
 			craft_lldp(fabric_port_macs(fabric, neighbour)->at[0], recorder->frame));
 }
 
-/* Captures left by another run would pass for this one's. */
-static bool prepare_folder(const char *folder, struct error *error)
+bool recording_prepare_folder(const char *folder, struct error *error)
 {
 	DIR *directory = mkdir(folder, 0777) == 0 || errno == EEXIST ? opendir(folder) : NULL;
 	size_t entries = 0;
@@ -87,7 +86,7 @@ bool recording_make(const struct recording *recording, const struct topology *to
 	                            mem_zeroed(fabric->nodes.n, sizeof(struct capture *))};
 	char *fabric_path = text_format("%s/fabric.json", recording->folder);
 	char *truth_path = text_format("%s/truth.json", recording->folder);
-	bool ok = prepare_folder(recording->folder, error) &&
+	bool ok = recording_prepare_folder(recording->folder, error) &&
 	          describe_fabric(topology, recording->ingress_only, fabric_path, error) &&
 	          open_captures(&recorder, topology, error);
 

@@ -14,3 +14,6 @@ struct recording {
 bool recording_make(const struct recording *recording, const struct topology *topology,
                     const struct traffic *traffic, fault_list *faults, struct rng *rng,
                     struct error *error);
+
+/* Makes the folder, or finds it empty: files left by another run would pass for this one's. */
+bool recording_prepare_folder(const char *folder, struct error *error);

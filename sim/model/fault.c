@@ -39,7 +39,7 @@ static bool parse_element(const char *name, const struct fabric *fabric, struct 
 	                 name, element_name(fabric, 0).s);
 }
 
-static bool parse_kind(const char *name, enum fault_kind *kind)
+const char *fault_kind_name(enum fault_kind kind)
 {
 	static const char *const names[FAULT_KINDS] = {
 		[FAULT_RANDOM] = "random",       [FAULT_MTU] = "mtu",
@@ -47,8 +47,13 @@ static bool parse_kind(const char *name, enum fault_kind *kind)
 		[FAULT_BLACKHOLE] = "blackhole",
 	};
 
+	return names[kind];
+}
+
+static bool parse_kind(const char *name, enum fault_kind *kind)
+{
 	for (*kind = 0; *kind < FAULT_KINDS; ++*kind)
-		if (strcmp(name, names[*kind]) == 0)
+		if (strcmp(name, fault_kind_name(*kind)) == 0)
 			return true;
 	return false;
 }

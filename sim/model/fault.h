@@ -14,6 +14,8 @@ enum fault_kind {
 	FAULT_KINDS,
 };
 
+const char *fault_kind_name(enum fault_kind kind);
+
 struct fault {
 	element_id element;
 	enum fault_kind kind;

@@ -1,0 +1,19 @@
+/* What the lab is to build and to do, and the shell script that says so to `run`. */
+#pragma once
+
+#include "sim/model/world.h"
+
+struct plan {
+	struct topology topology;
+	fault_list faults;
+	int64_t fault_dscp; /* faults spare every other DSCP; 0 for none spared */
+	int64_t blocks;
+	bool rdma;
+	bool tap_spines;
+	bool json;
+	const char *command; /* run on every host in place of the measurement, or NULL */
+	const char *folder;  /* where the files are kept, or NULL */
+};
+
+/* Writes fabric.json and plan.sh in the current folder. */
+bool plan_write(const struct plan *plan, struct error *error);

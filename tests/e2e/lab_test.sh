@@ -1,0 +1,99 @@
+# shellcheck shell=bash
+# The lab, and through it the marker, the collector and the localizer on real packets.
+
+# lab STATUS OPTION...: leaves the findings in `out`, and the lab's files in `run`.
+lab() {
+	need_root
+	exits "$1" dyetrace sim lab --json --out run "${@:2}"
+}
+
+# finds FINDING...: these and no others, each with as many packets as its drop rule counted.
+finds() {
+	same "$(jq -r '[.kind, .suspects[], .certainty, .segment] | join(" ")' out | sort)" \
+		"$(printf '%s\n' "$@")"
+	same "$(jq -Ssc 'map({(.suspects[0]): .lost}) | add // {}' out)" "$(jq -Sc . run/truth.json)"
+}
+
+# counted POINT COLOUR: some packets, in a block that the point's tap watched whole.
+counted() {
+	jq -se --arg point "$1" --argjson colour "$2" '
+		map(select(.complete and .block % 2 == $colour).counts[] | select(.point == $point))
+		| length > 0' run/reports.jsonl >/dev/null || fail "$1 counted nothing of colour $2"
+}
+
+ib_write_bw_had_no_error() {
+	same "$(cat run/*.ib_write_bw.*.status)" $'0\n0'
+	lacks <(cat run/*.ib_write_bw.*.{out,err}) error
+}
+
+test_one_lost_packet_and_a_bad_uplink_are_told_apart() {
+	lab 1 --blocks 4 --fault 'gpu01:eth0->tor1:swp1,limit=1' --fault 'tor2:swp49->spine1:swp2,rate=0.1'
+	finds "loss gpu01:eth0->tor1:swp1 exact nic-to-tor" \
+		"loss tor2:swp49->spine1:swp2 inferred fabric-link"
+	same "$(jq '."gpu01:eth0->tor1:swp1"' run/truth.json)" 1
+}
+
+test_a_mirrored_spine_is_exact_over_ipv6() {
+	lab 1 --blocks 4 --ipv6 --tors 2 --hosts 2 --tap-spines --fault spine2,kind=mtu
+	finds "loss spine2 exact switch"
+}
+
+test_exec_runs_on_every_host_and_gives_the_worst_status() {
+	# shellcheck disable=SC2016 # the hosts expand these
+	lab 3 --tors 2 --exec 'echo "$PEER" '\''is it'\''; [ $HOST = gpu02 ] || exit 3'
+	same "$(<out)" $'gpu01: 198.18.0.2 is it\ngpu02: 198.18.0.1 is it'
+}
+
+# Whether no process is left that works in the folder `run`, as all of the lab's do.
+lab_is_gone() {
+	[[ -z $(find /proc/[0-9]*/cwd -maxdepth 0 -lname "$PWD/run") ]]
+}
+
+test_nothing_outlives_the_lab_however_it_ends() {
+	local signal pid
+
+	need_root
+	for signal in INT KILL; do
+		dyetrace sim lab --blocks 600 --out run 2>err &
+		pid=$!
+		at_exit kill "$pid"
+		await 60 test -s run/gpu01.mark.pid
+		! lab_is_gone 2>/dev/null || fail "the lab's processes cannot be seen"
+		[[ ! -e /run/netns/tor1 && ! -e /sys/class/net/tor1 ]] || fail "the lab is not private"
+
+		kill -s "$signal" "$pid"
+		! wait "$pid" || fail "an interrupted lab must not pass for a clean one"
+		await 60 lab_is_gone
+		rm -r run
+	done
+}
+
+test_mistakes_are_refused_before_anything_is_built() {
+	refuses 'no element "tor9"' dyetrace sim lab --fault tor9
+	refuses "from 2 to 8 hosts" dyetrace sim lab --rdma --hosts 3
+	need_root
+	mkdir run
+	touch run/old
+	refuses "run is not empty" dyetrace sim lab --out run
+}
+
+# Blocks are long so that an emulated guest on a busy machine still flips in time.
+RDMA=(--rdma --tors 2 --blocks 4 --interval-ms 2000)
+
+test_ib_write_bw_loses_exactly_what_each_nic_cable_dropped() {
+	lab 1 "${RDMA[@]}" --fault 'gpu01:eth0->tor1:swp1,limit=7' --fault 'tor2:swp1->gpu02:eth0,limit=3'
+	finds "loss gpu01:eth0->tor1:swp1 exact nic-to-tor" "loss tor2:swp1->gpu02:eth0 exact tor-to-nic"
+	ib_write_bw_had_no_error
+}
+
+test_ib_write_bw_without_a_fault_finds_nothing() {
+	local point
+
+	lab 0 "${RDMA[@]}"
+	finds
+	ib_write_bw_had_no_error
+	for point in gpu0{1,2}:eth0:{rx,tx} tor{1,2}:swp1:{rx,tx}; do
+		counted "$point" 0
+		counted "$point" 1
+	done
+}
