@@ -13,7 +13,7 @@ static bool check_choices(const struct mark_settings *settings, struct error *er
 
 void mark_settings_parse(struct mark_settings *settings, int argc, char **argv)
 {
-	*settings = (struct mark_settings){.max_flows = 16384};
+	*settings = (struct mark_settings){.max_flows = 8192};
 
 	const struct option_spec options[] = {
 		OPTION_FABRIC(&settings->fabric_path),

@@ -4,12 +4,16 @@ if not cunit.found()
 endif
 
 test_tools = [
+  executable('paint', 'bench/paint.c', dependencies: [marker, sim], build_by_default: false),
   executable('traffic', 'bench/traffic.c', dependencies: sim, build_by_default: false),
 ]
 
 unit_sources = files(
+  'unit/journal_test.c',
   'unit/marking_test.c',
   'unit/mlx5_test.c',
+  'unit/priority_test.c',
+  'unit/schedule_test.c',
   'unit/test.c',
 )
 subdir('connectx')
@@ -19,5 +23,7 @@ test_tools += executable(
   dependencies: [cunit, collector, localizer, marker, sim],
   build_by_default: false,
 )
+
+subdir('marker')
 
 alias_target('test-tools', test_tools)

@@ -72,10 +72,9 @@ static bool read_counts(struct backend *backend, struct backend_reading *reading
 {
 	struct bpf_backend *bpf = own(backend);
 
-	if (!flows_read(&bpf->flows, bpf->painter, reading, error))
-		return false;
+	flows_read(&bpf->flows, bpf->painter, reading);
 	if (!hook_holds(&bpf->hook))
-		return error_set(error, "the interface, or the marker's tc filter on it, is gone");
+		return error_set(error, "the interface, or the marker's tc program on it, is gone");
 	if (netdev_has_rdma_hardware(bpf->nic->netdev.s))
 		return error_set(error, "it has become a hardware RoCE port");
 	return true;

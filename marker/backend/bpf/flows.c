@@ -1,90 +1,70 @@
 #include "marker/backend/bpf/flows.h"
 
-#include <bpf/bpf.h>
-#include <errno.h>
-
-#define BATCH_SIZE 256
-
-_Static_assert(sizeof(struct flow) == sizeof(struct program_flow) && PROGRAM_RX == DIRECTION_RX &&
-                       PROGRAM_TX == DIRECTION_TX && PROGRAM_UNCOLOURED == BACKEND_UNCOLOURED,
+_Static_assert(sizeof(struct flow) == sizeof((struct program_slot){0}.flow) &&
+                       PROGRAM_RX == DIRECTION_RX && PROGRAM_TX == DIRECTION_TX &&
+                       PROGRAM_UNCOLOURED == BACKEND_UNCOLOURED,
                "the programs and the daemon must agree");
 
-static void take_flow(struct flows *flows, const struct flow *flow,
-                      const struct program_totals *now, struct backend_reading *reading)
+static uint64_t load(const uint64_t *shared)
 {
-	uint32_t number = intern_add(&flows->numbers, flow, sizeof *flow);
-
-	if (number == flows->totals.n)
-		array_push(&flows->totals, (struct program_totals){0});
-
-	for (enum direction direction = DIRECTION_RX; direction <= DIRECTION_TX; direction++) {
-		for (int colour = 0; colour < PROGRAM_COLOURS; colour++) {
-			const struct program_total *total = &now->of[direction][colour];
-			struct program_total *before =
-				&flows->totals.at[number].of[direction][colour];
-			struct backend_count count = {
-				.direction = direction,
-				.colour = colour,
-				.dscp = (uint8_t)now->other_dscp,
-				.has_flow = true,
-				.has_bytes = true,
-				.flow = *flow,
-				.packets = total->packets - before->packets,
-				.bytes = total->bytes - before->bytes,
-			};
-
-			if (count.packets > 0 || count.bytes > 0)
-				array_push(&reading->counts, count);
-			*before = *total;
-		}
-	}
+	return __atomic_load_n(shared, __ATOMIC_ACQUIRE);
 }
 
-static bool take_table(struct flows *flows, int fd, bool empty_it, struct backend_reading *reading)
+/* The totals are read first: once they have grown, the slot's flow has been written. */
+static void read_slot(const struct program_slot *slot, struct program_total before[PROGRAM_COLOURS],
+                      struct backend_reading *reading)
 {
-	struct flow keys[BATCH_SIZE];
-	struct program_totals values[BATCH_SIZE];
-	uint64_t position;
+	for (int colour = 0; colour < PROGRAM_COLOURS; colour++) {
+		struct program_total now = {load(&slot->totals[colour].packets),
+		                            load(&slot->totals[colour].bytes)};
 
-	for (void *from = NULL;; from = &position) {
-		uint32_t n = BATCH_SIZE;
-		int status = (empty_it ? bpf_map_lookup_and_delete_batch : bpf_map_lookup_batch)(
-			fd, from, &position, keys, values, &n, NULL);
+		if (now.packets == before[colour].packets && now.bytes == before[colour].bytes)
+			continue;
 
-		if (status != 0 && status != -ENOENT)
-			return false;
-		for (uint32_t i = 0; i < n; i++)
-			take_flow(flows, &keys[i], &values[i], reading);
-		if (status == -ENOENT)
-			return true;
+		struct backend_count count = {
+			.direction = slot->direction,
+			.colour = colour,
+			.dscp = (uint8_t)slot->other_dscp,
+			.has_flow = true,
+			.has_bytes = true,
+			.packets = now.packets - before[colour].packets,
+			.bytes = now.bytes - before[colour].bytes,
+		};
+
+		memcpy(&count.flow, slot->flow, sizeof count.flow);
+		array_push(&reading->counts, count);
+		before[colour] = now;
 	}
 }
 
 /*
- * Deleting a flow can lose the packet that is being counted into it. So flows stay until the table
- * overflows, when counts are lost anyway, and then they all go.
+ * Giving a slot to another flow can misplace the packets that are being counted into it. So flows
+ * keep their slots until the table overflows, when counts are lost anyway, and then they all go.
+ * The next reading sweeps up the misplaced packets, and is lost too.
  */
-bool flows_read(struct flows *flows, const struct painter *painter, struct backend_reading *reading,
-                struct error *error)
+void flows_read(struct flows *flows, struct painter *painter, struct backend_reading *reading)
 {
-	uint64_t uncounted = painter->control->uncounted;
+	uint64_t taken = flows->emptied ? painter->n_slots : load(&painter->control->slots_taken);
+	size_t n_slots = MIN(taken, painter->n_slots);
+
+	while (flows->totals.n < n_slots * PROGRAM_COLOURS)
+		array_push(&flows->totals, (struct program_total){0});
+	for (size_t i = 0; i < n_slots; i++)
+		read_slot(&painter->slots[i], &flows->totals.at[i * PROGRAM_COLOURS], reading);
+
+	uint64_t uncounted = load(&painter->control->uncounted);
 	bool overflowed = uncounted != flows->uncounted;
 
-	if (!take_table(flows, painter->flows_fd, overflowed, reading))
-		return error_set(error, "cannot read the flow table: %s", strerror(errno));
-
-	reading->lost = overflowed || flows->emptied;
-	flows->uncounted = uncounted;
-	flows->emptied = overflowed;
 	if (overflowed) {
-		intern_clear(&flows->numbers);
-		flows->totals.n = 0;
+		memset(painter->buckets, 0, painter->n_buckets * sizeof *painter->buckets);
+		__atomic_store_n(&painter->control->slots_taken, 0, __ATOMIC_RELEASE);
 	}
-	return true;
+	reading->lost = overflowed || flows->emptied;
+	flows->uncounted = overflowed ? load(&painter->control->uncounted) : uncounted;
+	flows->emptied = overflowed;
 }
 
 void flows_free(struct flows *flows)
 {
-	intern_free(&flows->numbers);
 	array_free(&flows->totals);
 }

@@ -17,7 +17,7 @@ bpf_program = custom_target(
 )
 
 marker_needs += libbpf
-marker_sources += files('bpf.c', 'flows.c', 'hook.c', 'painter.c', 'tc.c')
+marker_sources += files('bpf.c', 'filter.c', 'flows.c', 'hook.c', 'painter.c', 'tc.c')
 marker_sources += custom_target(
   input: bpf_program,
   output: 'painter_object.c',

@@ -4,21 +4,25 @@
 #include <errno.h>
 #include <sys/mman.h>
 
-static bool load(struct painter *painter, uint32_t max_flows)
+/* With three buckets in four empty, no search comes near PROGRAM_PROBES_MAX. */
+#define BUCKETS_PER_SLOT 4
+
+static bool set_size(const struct painter *painter, const char *map, uint32_t n)
+{
+	return bpf_map__set_max_entries(bpf_object__find_map_by_name(painter->object, map), n) == 0;
+}
+
+static bool load(struct painter *painter)
 {
 	LIBBPF_OPTS(bpf_object_open_opts, options, .object_name = "dyetrace");
 	struct bpf_object *object =
 		bpf_object__open_mem(painter_object, painter_object_size, &options);
 
 	painter->object = object;
-	if (!object)
+	if (!object || !set_size(painter, "slots", painter->n_slots) ||
+	    !set_size(painter, "buckets", painter->n_buckets) || bpf_object__load(object) != 0)
 		return false;
 
-	struct bpf_map *flows = bpf_object__find_map_by_name(object, "flows");
-
-	if (bpf_map__set_max_entries(flows, max_flows) != 0 || bpf_object__load(object) != 0)
-		return false;
-	painter->flows_fd = bpf_map__fd(flows);
 	painter->program_fd[DIRECTION_RX] =
 		bpf_program__fd(bpf_object__find_program_by_name(object, "dyetrace_rx"));
 	painter->program_fd[DIRECTION_TX] =
@@ -26,16 +30,26 @@ static bool load(struct painter *painter, uint32_t max_flows)
 	return true;
 }
 
-/* A flip is then a store to memory, and no system call. */
-static bool map_control(struct painter *painter)
+static void *share(const struct painter *painter, const char *map, size_t size)
 {
-	void *memory = mmap(NULL, sizeof *painter->control, PROT_READ | PROT_WRITE, MAP_SHARED,
-	                    bpf_object__find_map_fd_by_name(painter->object, ".bss"), 0);
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+	                    bpf_object__find_map_fd_by_name(painter->object, map), 0);
 
-	if (memory == MAP_FAILED)
-		return false;
-	painter->control = memory;
-	return true;
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void unshare_memory(void *memory, size_t size)
+{
+	if (memory)
+		munmap(memory, size);
+}
+
+static bool share_all(struct painter *painter)
+{
+	painter->control = share(painter, ".bss", sizeof *painter->control);
+	painter->slots = share(painter, "slots", painter->n_slots * sizeof *painter->slots);
+	painter->buckets = share(painter, "buckets", painter->n_buckets * sizeof *painter->buckets);
+	return painter->control && painter->slots && painter->buckets;
 }
 
 struct painter *painter_create(const struct marking *marking, uint32_t max_flows,
@@ -43,16 +57,20 @@ struct painter *painter_create(const struct marking *marking, uint32_t max_flows
 {
 	struct painter *painter = mem_zeroed(1, sizeof *painter);
 
+	painter->n_slots = max_flows;
+	painter->n_buckets = BUCKETS_PER_SLOT * max_flows + PROGRAM_PROBES_MAX;
 	if (!getenv("LIBBPF_LOG_LEVEL"))
 		libbpf_set_print(NULL);
-	if (!load(painter, max_flows) || !map_control(painter)) {
+	if (!load(painter) || !share_all(painter)) {
 		error_format(error, "cannot load the tc programs: %s; %s", strerror(errno),
-		             errno == EPERM ? "run as root, or with CAP_BPF and CAP_NET_ADMIN"
-		                            : "they need Linux 6.1, and LIBBPF_LOG_LEVEL=warn "
-		                              "shows what the kernel said");
+		             errno == EPERM || errno == EACCES
+		                     ? "run as root, or with CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN"
+		                     : "they need Linux 6.1, and LIBBPF_LOG_LEVEL=warn "
+		                       "shows what the kernel said");
 		painter_destroy(painter);
 		return NULL;
 	}
+	painter->control->n_buckets = painter->n_buckets - PROGRAM_PROBES_MAX;
 	painter->control->dscp[0] = marking->dscp[0];
 	painter->control->dscp[1] = marking->dscp[1];
 	return painter;
@@ -62,10 +80,9 @@ void painter_destroy(struct painter *painter)
 {
 	if (!painter)
 		return;
-	if (painter->control) {
-		painter->control->paint_until_ns = 0;
-		munmap(painter->control, sizeof *painter->control);
-	}
+	unshare_memory(painter->control, sizeof *painter->control);
+	unshare_memory(painter->slots, painter->n_slots * sizeof *painter->slots);
+	unshare_memory(painter->buckets, painter->n_buckets * sizeof *painter->buckets);
 	bpf_object__close(painter->object);
 	free(painter);
 }

@@ -10,8 +10,14 @@ extern const size_t painter_object_size;
 
 struct painter {
 	int program_fd[2]; /* by direction */
-	int flows_fd;
-	struct program_control *control; /* in the kernel's memory */
+	uint32_t n_slots;
+	uint32_t n_buckets;
+
+	/* In the kernel's memory. */
+	struct program_control *control;
+	struct program_slot *slots;
+	program_bucket *buckets;
+
 	struct bpf_object *object;
 };
 

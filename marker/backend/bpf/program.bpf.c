@@ -2,8 +2,8 @@
  * The tc programs. Both count RoCEv2 packets exactly as the collector would, and the one at egress
  * colours them first. Neither ever decides a packet's fate.
  *
- * Packets are read and written through helpers. Writing in place would make the kernel copy every
- * cloned packet that passes, RoCE or not, and drop it if memory were short.
+ * Packets are read and written in place, at half the cost of the helpers. The kernel gives a cloned
+ * packet its own headers before the egress program runs, so no other holder sees the change.
  */
 #include <stdbool.h>
 
@@ -20,7 +20,7 @@
 
 #define VLAN_TAGS_MAX 3
 #define IPV6_EXTENSIONS_MAX 4
-#define IPV4_MAPPED bpf_htonl(0xffff)
+#define HEADERS_MAX 256
 #define NEXT_FILTER TC_ACT_UNSPEC
 
 /* Where the DSCP lies in the first 16 bits of each IP header. */
@@ -30,120 +30,151 @@
 
 volatile struct program_control control;
 
+/* The daemon sets the sizes of these two. */
 struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(map_flags, BPF_F_NO_PREALLOC);
-	__uint(max_entries, 1); /* the daemon sets it */
-	__type(key, struct program_flow);
-	__type(value, struct program_totals);
-} flows SEC(".maps");
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, uint32_t);
+	__type(value, struct program_slot);
+} slots SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__type(key, uint32_t);
+	__type(value, program_bucket);
+} buckets SEC(".maps");
 
 struct roce {
-	union {
-		uint8_t bytes[IPV6_HEADER_SIZE];
-		uint16_t halves[IPV6_HEADER_SIZE / 2];
-		uint32_t words[IPV6_HEADER_SIZE / 4];
-	} header;
-	struct program_flow flow;
+	uint64_t flow[4];
 	uint32_t ip;  /* offset in the frame */
 	uint32_t udp; /* likewise */
 	uint32_t ip_length;
 	uint32_t dscp;
 	bool ipv6;
 	bool cnp;
+	bool ran_out; /* of the bytes that can be read in place */
 };
 
-static __always_inline bool load(struct __sk_buff *skb, uint32_t offset, void *to, uint32_t size)
+/* NOLINTBEGIN(performance-no-int-to-ptr): the kernel hands over these pointers as numbers */
+static __always_inline uint8_t *peek(struct __sk_buff *skb, struct roce *roce, uint32_t offset,
+                                     uint32_t size)
 {
-	return bpf_skb_load_bytes(skb, offset, to, size) == 0;
+	uint8_t *at = (uint8_t *)(long)skb->data + offset;
+
+	if (at + size <= (uint8_t *)(long)skb->data_end)
+		return at;
+	roce->ran_out = true;
+	return NULL;
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
+
+static __always_inline uint32_t get16(const uint8_t *at)
+{
+	return bpf_ntohs(*(const uint16_t *)at);
 }
 
-static __always_inline uint32_t get16(const struct roce *roce, uint32_t offset)
+/* The second half of ::ffff:a.b.c.d. */
+static __always_inline uint64_t map_ipv4(const uint8_t *address)
 {
-	return bpf_ntohs(roce->header.halves[offset / 2]);
+	return bpf_cpu_to_be64(UINT64_C(0xffff) << 32 | bpf_ntohl(*(const uint32_t *)address));
 }
 
 static __always_inline bool parse_ipv4(struct __sk_buff *skb, struct roce *roce)
 {
-	const uint8_t *header = roce->header.bytes;
-	const uint32_t *words = roce->header.words;
+	const uint8_t *header = peek(skb, roce, roce->ip, IPV4_HEADER_SIZE);
 
-	if (!load(skb, roce->ip, &roce->header, IPV4_HEADER_SIZE))
+	if (!header || header[IPV4_PROTOCOL] != IPPROTO_UDP || header[0] >> 4 != 4 ||
+	    get16(header + IPV4_FRAGMENT) & IPV4_FRAGMENT_MASK)
 		return false;
 
 	uint32_t header_size = (header[0] & 0x0fU) * 4;
 
-	if (header[IPV4_PROTOCOL] != IPPROTO_UDP || header[0] >> 4 != 4 ||
-	    header_size < IPV4_HEADER_SIZE || get16(roce, IPV4_FRAGMENT) & IPV4_FRAGMENT_MASK)
-		return false;
-
-	roce->flow = (struct program_flow){{0, 0, IPV4_MAPPED, words[IPV4_SRC / 4]},
-	                                   {0, 0, IPV4_MAPPED, words[IPV4_DST / 4]}};
+	roce->flow[1] = map_ipv4(header + IPV4_SRC);
+	roce->flow[3] = map_ipv4(header + IPV4_DST);
 	roce->udp = roce->ip + header_size;
-	roce->ip_length = get16(roce, IPV4_TOTAL_LENGTH);
-	roce->dscp = get16(roce, 0) >> IPV4_DSCP_SHIFT & DSCP_MASK;
-	roce->ipv6 = false;
-	return true;
+	roce->ip_length = get16(header + IPV4_TOTAL_LENGTH);
+	roce->dscp = get16(header) >> IPV4_DSCP_SHIFT & DSCP_MASK;
+	return header_size >= IPV4_HEADER_SIZE;
+}
+
+static __always_inline bool is_extension(uint8_t protocol)
+{
+	return protocol == IPPROTO_HOPOPTS || protocol == IPPROTO_ROUTING ||
+	       protocol == IPPROTO_DSTOPTS;
 }
 
 static __always_inline bool parse_ipv6(struct __sk_buff *skb, struct roce *roce)
 {
-	if (!load(skb, roce->ip, &roce->header, IPV6_HEADER_SIZE) ||
-	    roce->header.bytes[0] >> 4 != 6)
+	const uint8_t *header = peek(skb, roce, roce->ip, IPV6_HEADER_SIZE);
+
+	if (!header || header[0] >> 4 != 6)
 		return false;
 
-	struct {
-		uint8_t next_header;
-		uint8_t length;
-	} link = {roce->header.bytes[IPV6_NEXT_HEADER], 0};
+	uint8_t protocol = header[IPV6_NEXT_HEADER];
 
+	for (int i = 0; i < 4; i++)
+		roce->flow[i] = ((const uint64_t *)(header + IPV6_SRC))[i];
 	roce->udp = roce->ip + IPV6_HEADER_SIZE;
-	for (int i = 0; i < IPV6_EXTENSIONS_MAX; i++) {
-		if (link.next_header != IPPROTO_HOPOPTS && link.next_header != IPPROTO_ROUTING &&
-		    link.next_header != IPPROTO_DSTOPTS)
-			break;
-		if (!load(skb, roce->udp, &link, sizeof link))
-			return false;
-		roce->udp += (link.length + 1U) * 8;
-	}
-
-	__builtin_memcpy(&roce->flow, &roce->header.words[IPV6_SRC / 4], sizeof roce->flow);
-	roce->ip_length = IPV6_HEADER_SIZE + get16(roce, IPV6_PAYLOAD_LENGTH);
-	roce->dscp = get16(roce, 0) >> IPV6_DSCP_SHIFT & DSCP_MASK;
+	roce->ip_length = IPV6_HEADER_SIZE + get16(header + IPV6_PAYLOAD_LENGTH);
+	roce->dscp = get16(header) >> IPV6_DSCP_SHIFT & DSCP_MASK;
 	roce->ipv6 = true;
-	return link.next_header == IPPROTO_UDP;
+
+	for (int i = 0; i < IPV6_EXTENSIONS_MAX && is_extension(protocol); i++) {
+		const uint8_t *extension = peek(skb, roce, roce->udp, 2);
+
+		if (!extension)
+			return false;
+		protocol = extension[0];
+		roce->udp += (extension[1] + 1U) * 8;
+	}
+	return protocol == IPPROTO_UDP;
 }
 
 static __always_inline bool parse_ip(struct __sk_buff *skb, struct roce *roce)
 {
-	uint16_t type;
-
 	roce->ip = ETH_HEADER_SIZE;
 	for (int tags = 0; tags <= VLAN_TAGS_MAX; tags++, roce->ip += VLAN_TAG_SIZE) {
-		if (!load(skb, roce->ip - (uint32_t)sizeof type, &type, sizeof type))
-			break;
-		if (type == bpf_htons(ETH_TYPE_IPV4))
+		const uint8_t *at = peek(skb, roce, roce->ip - 2, 2);
+		uint32_t type = at ? get16(at) : 0;
+
+		if (type == ETH_TYPE_IPV4)
 			return parse_ipv4(skb, roce);
-		if (type == bpf_htons(ETH_TYPE_IPV6))
+		if (type == ETH_TYPE_IPV6)
 			return parse_ipv6(skb, roce);
-		if (type != bpf_htons(ETH_TYPE_VLAN) && type != bpf_htons(ETH_TYPE_QINQ) &&
-		    type != bpf_htons(ETH_TYPE_QINQ_OLD))
+		if (type != ETH_TYPE_VLAN && type != ETH_TYPE_QINQ && type != ETH_TYPE_QINQ_OLD)
 			break;
 	}
 	return false;
 }
 
-static __always_inline bool parse(struct __sk_buff *skb, struct roce *roce)
+static __always_inline bool parse_in_place(struct __sk_buff *skb, struct roce *roce)
 {
-	uint8_t udp[UDP_HEADER_SIZE + BTH_OPCODE + 1] = {0};
-
+	*roce = (struct roce){0};
 	if (!parse_ip(skb, roce) || roce->ip_length < roce->udp - roce->ip + UDP_HEADER_SIZE)
 		return false;
-	/* An empty datagram has no opcode, and other taps still count it. */
-	if (!load(skb, roce->udp, udp, sizeof udp) && !load(skb, roce->udp, udp, UDP_HEADER_SIZE))
+
+	const uint8_t *udp = peek(skb, roce, roce->udp, UDP_HEADER_SIZE);
+
+	if (!udp || get16(udp + UDP_DST_PORT) != UDP_PORT_ROCE)
 		return false;
-	roce->cnp = udp[UDP_HEADER_SIZE + BTH_OPCODE] == BTH_CNP;
-	return packet_get16(udp + UDP_DST_PORT) == UDP_PORT_ROCE;
+
+	/* An empty datagram has no opcode, and other taps still count it. */
+	const uint8_t *opcode = peek(skb, roce, roce->udp + UDP_HEADER_SIZE + BTH_OPCODE, 1);
+
+	roce->cnp = opcode && *opcode == BTH_CNP;
+	return true;
+}
+
+/* Now and then, a packet's headers continue in its pages. */
+static __always_inline bool parse(struct __sk_buff *skb, struct roce *roce)
+{
+	bool is_roce = parse_in_place(skb, roce);
+
+	if (!roce->ran_out)
+		return is_roce;
+	return bpf_skb_pull_data(skb, skb->len < HEADERS_MAX ? skb->len : HEADERS_MAX) == 0 &&
+	       parse_in_place(skb, roce);
 }
 
 /* RFC 1624, equation 3. Ones' complement sums come out the same in either byte order. */
@@ -155,20 +186,23 @@ static __always_inline uint16_t mend_checksum(uint16_t checksum, uint16_t before
 	return (uint16_t) ~(sum + (sum >> 16));
 }
 
-/* One write covers the DSCP and the IPv4 checksum, so a failure leaves the packet whole. */
+/* The ICRC and the UDP checksum leave the DSCP out, so only IPv4's own checksum changes. */
 static __always_inline void paint(struct __sk_buff *skb, struct roce *roce, uint32_t dscp)
 {
-	uint16_t *halves = roce->header.halves;
-	uint32_t shift = roce->ipv6 ? IPV6_DSCP_SHIFT : IPV4_DSCP_SHIFT;
-	uint16_t before = halves[0];
+	uint16_t *header = (uint16_t *)peek(skb, roce, roce->ip, IPV4_HEADER_SIZE);
 
-	halves[0] ^= bpf_htons((uint16_t)((roce->dscp ^ dscp) << shift));
+	if (!header)
+		return;
+
+	uint32_t shift = roce->ipv6 ? IPV6_DSCP_SHIFT : IPV4_DSCP_SHIFT;
+	uint16_t *checksum = header + IPV4_CHECKSUM / 2;
+	uint16_t before = header[0];
+	uint16_t after = before ^ bpf_htons((uint16_t)((roce->dscp ^ dscp) << shift));
+
+	header[0] = after;
 	if (!roce->ipv6)
-		halves[IPV4_CHECKSUM / 2] =
-			mend_checksum(halves[IPV4_CHECKSUM / 2], before, halves[0]);
-	if (bpf_skb_store_bytes(skb, roce->ip, halves, IPV4_CHECKSUM + 2, BPF_F_RECOMPUTE_CSUM) ==
-	    0)
-		roce->dscp = dscp;
+		*checksum = mend_checksum(*checksum, before, after);
+	roce->dscp = dscp;
 }
 
 static __always_inline uint32_t colour_of(const struct roce *roce)
@@ -178,28 +212,67 @@ static __always_inline uint32_t colour_of(const struct roce *roce)
 	return roce->dscp == control.dscp[1] ? 1 : PROGRAM_UNCOLOURED;
 }
 
-static __always_inline struct program_totals *find_totals(const struct program_flow *flow)
+static __always_inline uint32_t first_bucket(const uint64_t flow[4])
 {
-	struct program_totals *totals = bpf_map_lookup_elem(&flows, flow);
+	uint64_t hash = flow[0] * 0xa0761d6478bd642fU + flow[1] * 0xe7037ed1a0b428dbU +
+	                flow[2] * 0x8ebc6af09c88c6e3U + flow[3] * 0x589965cc75374cc3U;
 
-	if (totals)
-		return totals;
-
-	/* This fails if another CPU was first, and the flow is then there all the same. */
-	bpf_map_update_elem(&flows, flow, &(struct program_totals){0}, BPF_NOEXIST);
-	return bpf_map_lookup_elem(&flows, flow);
+	hash = (hash ^ hash >> 32) * 0x9e3779b97f4a7c15U;
+	return (uint32_t)((hash >> 32) * control.n_buckets >> 32);
 }
 
-static __always_inline void count(struct __sk_buff *skb, const struct roce *roce, int direction)
+static __always_inline struct program_slot *take_slot(program_bucket *bucket,
+                                                      const uint64_t flow[4], uint32_t direction)
+{
+	uint64_t taken = __sync_fetch_and_add(&control.slots_taken, 1);
+	uint32_t number = taken < UINT32_MAX ? (uint32_t)taken : UINT32_MAX;
+	struct program_slot *slot = bpf_map_lookup_elem(&slots, &number);
+
+	if (!slot)
+		return NULL;
+	for (int i = 0; i < 4; i++)
+		slot->flow[i] = flow[i];
+	slot->direction = direction;
+	__sync_lock_test_and_set(bucket, taken + 1); /* after the flow is written, on every CPU */
+	return slot;
+}
+
+static __always_inline struct program_slot *find_slot(const uint64_t flow[4], uint32_t direction)
+{
+	uint32_t first = first_bucket(flow);
+
+	for (uint32_t probe = 0; probe < PROGRAM_PROBES_MAX; probe++) {
+		program_bucket *bucket = bpf_map_lookup_elem(&buckets, &(uint32_t){first + probe});
+
+		if (!bucket)
+			break;
+
+		/* An empty bucket comes out too high, as does one from before the table was
+		 * emptied. */
+		uint32_t number = (uint32_t)*bucket - 1;
+		struct program_slot *slot = bpf_map_lookup_elem(&slots, &number);
+
+		if (!slot || number >= control.slots_taken)
+			return take_slot(bucket, flow, direction);
+		if (slot->flow[3] == flow[3] && slot->flow[1] == flow[1] &&
+		    slot->flow[2] == flow[2] && slot->flow[0] == flow[0] &&
+		    slot->direction == direction)
+			return slot;
+	}
+	return NULL;
+}
+
+static __always_inline void count(struct __sk_buff *skb, const struct roce *roce,
+                                  uint32_t direction)
 {
 	uint32_t colour = colour_of(roce);
 
 	if (colour == PROGRAM_UNCOLOURED && roce->cnp)
 		return;
 
-	struct program_totals *totals = find_totals(&roce->flow);
+	struct program_slot *slot = find_slot(roce->flow, direction);
 
-	if (!totals) {
+	if (!slot) {
 		__sync_fetch_and_add(&control.uncounted, 1);
 		return;
 	}
@@ -207,12 +280,12 @@ static __always_inline void count(struct __sk_buff *skb, const struct roce *roce
 	/* With segmentation offload one buffer is several packets, each with these headers. */
 	uint64_t packets = skb->gso_segs ?: 1;
 	uint64_t headers = roce->udp - roce->ip + UDP_HEADER_SIZE;
-	struct program_total *total = &totals->of[direction][colour];
+	struct program_total *total = &slot->totals[colour];
 
 	__sync_fetch_and_add(&total->packets, packets);
 	__sync_fetch_and_add(&total->bytes, roce->ip_length + (packets - 1) * headers);
 	if (colour == PROGRAM_UNCOLOURED)
-		totals->other_dscp = roce->dscp;
+		slot->other_dscp = roce->dscp;
 }
 
 int dyetrace_rx(struct __sk_buff *skb);

@@ -1,4 +1,11 @@
-/* What the tc programs and the daemon share. It is compiled for both. */
+/*
+ * The memory that the tc programs and the daemon share, so that a flip is one store and a reading
+ * takes no system call. This file is compiled for both.
+ *
+ * Flows take slots in the order in which they appear, and a hash table of buckets finds them again.
+ * Nothing is locked. Two CPUs that meet a new flow at once may each take a slot for it, which does
+ * no harm, because the daemon adds up by flow.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -7,32 +14,34 @@
 #define PROGRAM_TX 1
 #define PROGRAM_UNCOLOURED 2
 #define PROGRAM_COLOURS 3
+#define PROGRAM_PROBES_MAX 32
 
-/* The programs' only global variable, which the daemon maps into its own memory. */
 struct program_control {
 	/*
-	 * A lease, on CLOCK_MONOTONIC, that each flip renews. The programs outlive a marker that
-	 * was killed, and must not go on changing packets for it.
+	 * A lease, on CLOCK_MONOTONIC, that each flip renews. Filters outlive a marker that was
+	 * killed, and must not go on changing packets for it.
 	 */
 	uint64_t paint_until_ns;
 	uint32_t colour;
 	uint32_t dscp[2];
-	uint64_t uncounted; /* packets that found the flow table full */
+
+	uint32_t n_buckets;   /* where a search may start; PROGRAM_PROBES_MAX more follow */
+	uint64_t slots_taken; /* runs on past the last slot */
+	uint64_t uncounted;   /* packets that got no slot */
 };
 
-/* The flow table's key, laid out as struct flow. */
-struct program_flow {
-	uint32_t src[4];
-	uint32_t dst[4];
-};
+/* A slot's number plus one, or 0. The kernel spaces an array's items eight bytes apart. */
+typedef uint64_t program_bucket;
 
 struct program_total {
 	uint64_t packets;
 	uint64_t bytes;
 };
 
-/* Its value. Totals only grow, so reading them cannot race with a packet. */
-struct program_totals {
-	struct program_total of[2][PROGRAM_COLOURS]; /* by direction and colour */
-	uint64_t other_dscp;                         /* of the latest uncoloured packet */
+struct program_slot {
+	uint64_t flow[4]; /* the bytes of a struct flow */
+	uint32_t direction;
+	uint32_t other_dscp; /* of the latest uncoloured packet */
+	/* By colour. They only grow, so reading them cannot lose a packet. */
+	struct program_total totals[PROGRAM_COLOURS];
 };
