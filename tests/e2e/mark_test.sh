@@ -415,10 +415,18 @@ test_a_full_flow_table_makes_blocks_incomplete_until_it_has_room() {
 	await 20 grep -q "raise --max-flows" log
 	await 20 reported 'any(.counts != [] and (.complete | not))'
 	stop_courier
-	await_blocks 1
-	: >reports
-	carry eth0 swp0 ipv6
+	start_courier eth0 swp0 ipv6
+	await_blocks 2 '[.counts[].src] == ["2001:db8::1"]'
+}
+
+test_hundreds_of_flows_are_counted_apart() {
+	host
+	start_marker --max-flows 512
+	start_courier eth0 swp0 {ipv4,ipv6}+spray
+	await 60 reported '[.[].counts[].dst] | unique | length == 512'
+	stop_courier
 	stop_marker
+	lacks log uncounted
 	counted gpu01:eth0:tx
 }
 
@@ -478,6 +486,13 @@ test_bpf_refuses_a_hardware_roce_port() {
 	rm -r sys/class/net sys/class/infiniband/bnxt_re0/parent
 	refuses "bnxt_re0/1 (eth0): no back end suits it" mark --duration 1
 	has err "not bpf: it is a hardware RoCE port"
+}
+
+test_dscps_of_different_priorities_get_a_warning_where_no_map_says_so() {
+	host
+	put fabric.json "$(jq '.marking.dscp = [26, 34]' fabric.json)"
+	exits 0 mark --duration 0.1
+	has err "eth0 has no priority map" "DSCP 26 and 34"
 }
 
 test_a_reader_that_goes_away_ends_the_marker_cleanly() {

@@ -34,15 +34,15 @@ volatile struct program_control control;
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, uint32_t);
-	__type(value, struct program_slot);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(struct program_slot));
 } slots SEC(".maps");
 
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, uint32_t);
-	__type(value, program_bucket);
+	__uint(key_size, sizeof(uint32_t));
+	__uint(value_size, sizeof(program_bucket));
 } buckets SEC(".maps");
 
 struct roce {
