@@ -38,7 +38,7 @@ guest_boot() {
 
 	mkfifo "/run/$host".{in,out}
 	sh -c "$(job_script "$host.qemu" "qemu-system-x86_64 -accel tcg -m 768 \
-		-nodefaults -display none -no-reboot -kernel ${kernel@Q}/vmlinuz -initrd /run/image \
+		-nodefaults -display none -no-reboot -kernel ${kernel@Q}/linux -initrd /run/image \
 		-append '$KERNEL_OPTIONS HOST=$host' \
 		-serial stdio -serial pipe:/run/$host \
 		-virtfs local,path=.,mount_tag=lab,security_model=none \
@@ -76,7 +76,7 @@ hosts_start() {
 # guest_listens SERVER CLIENT PORT
 guest_listens() {
 	job_check_running "$1.ib_write_bw.$2"
-	guest_ask "$1" "ss -Hltn sport $3 | wc -l"
+	guest_ask "$1" "sleep 0.2; netstat -ltn | grep -c :$3"
 	((REPLY > 0))
 }
 

@@ -22,7 +22,7 @@ image_build() {
 
 	image_add "$root" "$(command -v busybox)" /bin/busybox
 	image_add "$root" "$(command -v date)" /bin/gnu-date # busybox's sets only whole seconds
-	for program in ip nice rdma ss tc ib_write_bw; do
+	for program in ip nice rdma tc ib_write_bw; do
 		image_add "$root" "$(command -v "$program")" "/usr/bin/$program"
 	done
 	image_add "$root" "$DYETRACE" /usr/bin/dyetrace

@@ -20,10 +20,6 @@ job_await() {
 	await "$1 to end" job_has_ended "$1"
 }
 
-job_succeeded() {
-	[[ $(<"$1.status") == 0 ]]
-}
-
 job_fail() {
 	cat "$1.err" >&2
 	fail "$1 ended with status $(<"$1.status")"
@@ -32,7 +28,7 @@ job_fail() {
 # job_check NAME: waits for the job, and ends the lab if it failed.
 job_check() {
 	job_await "$1"
-	job_succeeded "$1" || job_fail "$1"
+	[[ $(<"$1.status") == 0 ]] || job_fail "$1"
 }
 
 # job_check_running NAME...: ends the lab if one of the jobs has ended.
