@@ -3,6 +3,7 @@
 #include "lib/wire/fabric_file.h"
 #include "marker/check/check.h"
 #include "marker/daemon.h"
+#include "marker/selftest/selftest.h"
 #include "marker/settings.h"
 
 /* Returns the exit status. */
@@ -15,6 +16,8 @@ static int run(const struct mark_settings *settings, const struct fabric *fabric
 		return log_failure(&error);
 	if (settings->check)
 		return check_run(settings, fabric, host);
+	if (settings->selftest_peer)
+		return selftest_run(settings, fabric);
 
 	return daemon_run(settings, fabric, host, &error) ? EXIT_SUCCESS : log_failure(&error);
 }

@@ -21,6 +21,7 @@ marker_sources = files(
 # Each adds to the two lists above.
 subdir('backend')
 subdir('check')
+subdir('selftest')
 
 marker = declare_dependency(
   link_with: static_library('marker', marker_sources, dependencies: marker_needs),

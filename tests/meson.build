@@ -14,6 +14,7 @@ unit_sources = files(
   'unit/mlx5_test.c',
   'unit/priority_test.c',
   'unit/schedule_test.c',
+  'unit/selftest_test.c',
   'unit/test.c',
 )
 subdir('connectx')

@@ -30,6 +30,11 @@ static inline size_t intern_count(const struct intern *table)
 	return table->keys.n;
 }
 
+static inline const void *intern_key(const struct intern *table, uint32_t id)
+{
+	return table->bytes.at + table->keys.at[id].offset;
+}
+
 /* Forgets the keys and keeps the memory. */
 void intern_clear(struct intern *table);
 void intern_free(struct intern *table);

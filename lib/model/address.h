@@ -52,6 +52,11 @@ static inline bool ip_is_v4(const struct ip *ip)
 	return memcmp(ip->bytes, prefix, sizeof prefix) == 0;
 }
 
+static inline bool ip_equal(const struct ip *a, const struct ip *b)
+{
+	return memcmp(a, b, sizeof *a) == 0;
+}
+
 static inline bool flow_equal(const struct flow *a, const struct flow *b)
 {
 	return memcmp(a, b, sizeof *a) == 0;

@@ -155,6 +155,17 @@ bool fabric_knows_mac(const struct fabric *fabric, struct mac mac)
 	return intern_find(&fabric->macs, &mac, sizeof mac) != ID_NONE;
 }
 
+bool fabric_port_ip(const struct fabric *fabric, port_id port, struct ip *ip)
+{
+	for (uint32_t id = 0; id < fabric->ip_ports.n; id++) {
+		if (id_list_has(&fabric->ip_ports.at[id], port)) {
+			memcpy(ip, intern_key(&fabric->ips, id), sizeof *ip);
+			return true;
+		}
+	}
+	return false;
+}
+
 const mac_list *fabric_port_macs(const struct fabric *fabric, port_id port)
 {
 	const mac_list *own = &fabric->ports.at[port].macs;

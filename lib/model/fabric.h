@@ -90,6 +90,8 @@ uint32_t fabric_find_listed_tap(const struct fabric *fabric, const char *name);
 const id_list *fabric_find_ip(const struct fabric *fabric, const struct ip *ip);
 bool fabric_knows_mac(const struct fabric *fabric, struct mac mac);
 
+/* The first of the port's addresses, if it has any. */
+bool fabric_port_ip(const struct fabric *fabric, port_id port, struct ip *ip);
 const mac_list *fabric_port_macs(const struct fabric *fabric, port_id port);
 bool fabric_port_has_mac(const struct fabric *fabric, port_id port, struct mac mac);
 

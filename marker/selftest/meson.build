@@ -1,0 +1,1 @@
+marker_sources += files('channel.c', 'endpoint.c', 'selftest.c', 'trial.c', 'verdict.c')
