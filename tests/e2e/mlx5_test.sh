@@ -9,9 +9,9 @@ measured() {
 	(($(tail -n "+${2:-1}" out | grep -vF '"complete":false' | grep -c '"packets"') >= $1))
 }
 
-# mark_a_while [OPTION]...: leaves gpu01.jsonl and the ToR's tor1-in.pcap.
+# Leaves gpu01.jsonl and the ToR's tor1-in.pcap.
 mark_a_while() {
-	FAKE_CAPTURE=tor1-in.pcap start_marker --json "$@"
+	FAKE_CAPTURE=tor1-in.pcap start_marker --json
 	await 30 measured 4
 	stop_marker
 	lacks err "left behind"
