@@ -16,6 +16,8 @@ KERNEL_OPTIONS="console=ttyS0 quiet panic=-1"
 KERNEL_OPTIONS+=" clocksource=hpet tsc=unstable no_timer_check"
 # These only cost time.
 KERNEL_OPTIONS+=" mitigations=off cryptomgr.notests init_on_alloc=0"
+# The kernel passes these on as the environment, so that a sanitized build fails as loudly inside.
+KERNEL_OPTIONS+=" ASAN_OPTIONS=${ASAN_OPTIONS:-} UBSAN_OPTIONS=${UBSAN_OPTIONS:-}"
 
 host_plug() {
 	ip tuntap add "$2" mode tap
@@ -88,7 +90,6 @@ hosts_send() {
 		--gid-index 1 --tclass $((DSCP << 2 | 2)) --qp 8 --size 4096 --tx-depth 2 \
 		--qp-timeout 17 --CPU-freq"
 
-	! $IPV6 || write+=" --ipv6"
 	for ((a = 0; a < ${#HOSTS[@]}; a++)); do
 		for ((b = a + 1; b < ${#HOSTS[@]}; b++, port++)); do
 			server=${HOSTS[a]} client=${HOSTS[b]}

@@ -31,7 +31,8 @@ static const char about[] =
 	"Builds a leaf-spine fabric of network namespaces, runs dyetrace mark on its\n"
 	"hosts and dyetrace collect on its mirrors, sends RoCEv2 between all hosts, and\n"
 	"shows what dyetrace locate finds beside what the faults really dropped. It needs\n"
-	"root, leaves nothing behind, and exits as locate does.\n\n"
+	"root, removes the fabric however it ends, and exits as locate does. The first\n"
+	"--rdma run downloads Debian's kernel for the guests, into ~/.cache/dyetrace.\n\n"
 	"A FAULT is a switch, a link or \"any\", and then any of these after commas:\n"
 	"  kind=random|mtu|down|flap|blackhole    rate=P (of random; default 0.02)\n"
 	"  from=BLOCK  blocks=N (default: the middle half)    limit=PACKETS\n";
@@ -85,6 +86,9 @@ static bool make_plan(struct settings *s, struct error *error)
 	if (hosts < 2 || hosts > hosts_max)
 		return error_set(error, "--tors times --hosts is %d; give from 2 to %d hosts",
 		                 (int)hosts, hosts_max);
+	if (plan->rdma && s->ipv6 && !plan->command)
+		return error_set(error, "ib_write_bw finds its peer by IPv4 only; leave out "
+		                        "--ipv6, or give --exec");
 
 	plan->topology = topology_create(shape, (struct marking){s->interval_ms, {26, 27}});
 	array_for_each (text, &s->faults) {

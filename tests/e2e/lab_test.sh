@@ -71,6 +71,7 @@ test_nothing_outlives_the_lab_however_it_ends() {
 test_mistakes_are_refused_before_anything_is_built() {
 	refuses 'no element "tor9"' dyetrace sim lab --fault tor9
 	refuses "from 2 to 8 hosts" dyetrace sim lab --rdma --hosts 3
+	refuses "IPv4 only" dyetrace sim lab --rdma --ipv6
 	need_root
 	mkdir run
 	touch run/old
