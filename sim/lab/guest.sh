@@ -8,7 +8,7 @@ source "$LAB/image.sh"
 
 need qemu-system-x86_64=qemu-system-x86 ib_write_bw=perftest busybox=busybox cpio=cpio
 
-PERFTEST_FIRST_PORT=18515
+FIRST_PORT=18515 # of ib_write_bw's servers
 
 KERNEL_OPTIONS="console=ttyS0 quiet panic=-1"
 # On a busy machine the kernel misjudges the TSC's rate, and the timer's test fails. The HPET's
@@ -75,28 +75,37 @@ hosts_start() {
 	done
 }
 
-# guest_listens SERVER CLIENT PORT
+# guest_listens HOST COUNT: whether so many servers of ib_write_bw are ready.
 guest_listens() {
-	job_check_running "$1.ib_write_bw.$2"
-	guest_ask "$1" "sleep 0.2; netstat -ltn | grep -c :$3"
-	((REPLY > 0))
+	job_check_ended "${SENDERS[@]}"
+	guest_ask "$1" "sleep 0.2; netstat -ltn | grep -c LISTEN"
+	((REPLY >= $2))
 }
 
-# One run for each pair of hosts, both ways. It polls without rest, so it yields to the marker.
-# Its window is small, to keep delay far below half a block.
-hosts_send() {
-	local a b server client port=$PERFTEST_FIRST_PORT
-	local write="nice -n 19 ib_write_bw --bidirectional --duration $((($1 + 999) / 1000)) \
-		--gid-index 1 --tclass $((DSCP << 2 | 2)) --qp 8 --size 4096 --tx-depth 2 \
-		--qp-timeout 17 --CPU-freq"
+# guest_write HOST PEER PORT DURATION-MS [SERVER-IP]: ib_write_bw polls without rest, so it yields
+# to the marker. Its window is small, to keep delay far below half a block.
+guest_write() {
+	job_start "$1" "ib_write_bw.$2" "nice -n 19 ib_write_bw --bidirectional --port $3 \
+		--duration $((($4 + 999) / 1000)) --gid-index 1 --tclass $((DSCP << 2 | 2)) \
+		--qp 8 --size 4096 --tx-depth 2 --qp-timeout 17 --CPU-freq ${5:-}"
+	SENDERS+=("$1.ib_write_bw.$2")
+}
 
-	for ((a = 0; a < ${#HOSTS[@]}; a++)); do
-		for ((b = a + 1; b < ${#HOSTS[@]}; b++, port++)); do
-			server=${HOSTS[a]} client=${HOSTS[b]}
-			job_start "$server" "ib_write_bw.$client" "$write --port $port"
-			await "ib_write_bw on $server" guest_listens "$server" "$client" "$port"
-			job_start "$client" "ib_write_bw.$server" "$write --port $port ${IP[$server]}"
-			SENDERS+=("$server.ib_write_bw.$client" "$client.ib_write_bw.$server")
+# Each host serves those after it. The clients start last, so that all pairs run together.
+hosts_send() {
+	local a b n=${#HOSTS[@]}
+
+	for ((a = 0; a < n; a++)); do
+		for ((b = a + 1; b < n; b++)); do
+			guest_write "${HOSTS[a]}" "${HOSTS[b]}" $((FIRST_PORT + b)) "$1"
+		done
+	done
+	for ((a = 0; a < n; a++)); do
+		await "ib_write_bw on ${HOSTS[a]}" guest_listens "${HOSTS[a]}" $((n - 1 - a))
+	done
+	for ((a = 0; a < n; a++)); do
+		for ((b = a + 1; b < n; b++)); do
+			guest_write "${HOSTS[b]}" "${HOSTS[a]}" $((FIRST_PORT + b)) "$1" "${IP[${HOSTS[a]}]}"
 		done
 	done
 }

@@ -31,18 +31,18 @@ job_check() {
 	[[ $(<"$1.status") == 0 ]] || job_fail "$1"
 }
 
-# job_check_running NAME...: ends the lab if one of the jobs has ended.
-job_check_running() {
+# job_check_ended NAME...: checks those that have ended, and waits for none.
+job_check_ended() {
 	local job
 
 	for job; do
-		! job_has_ended "$job" || job_fail "$job"
+		! job_has_ended "$job" || job_check "$job"
 	done
 }
 
 # job_wrote NAME PATTERN: whether it has yet. The lab ends if it never will.
 job_wrote() {
 	grep -qsE "$2" "$1.out" && return
-	job_check_running "$1"
+	! job_has_ended "$1" || job_fail "$1"
 	return 1
 }

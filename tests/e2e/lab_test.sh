@@ -82,7 +82,8 @@ test_mistakes_are_refused_before_anything_is_built() {
 RDMA=(--rdma --tors 2 --blocks 4 --interval-ms 2000)
 
 test_ib_write_bw_loses_exactly_what_each_nic_cable_dropped() {
-	lab 1 "${RDMA[@]}" --fault 'gpu01:eth0->tor1:swp1,limit=7' --fault 'tor2:swp1->gpu02:eth0,limit=3'
+	lab 1 "${RDMA[@]}" --fault 'gpu01:eth0->tor1:swp1,rate=0.1,limit=7' \
+		--fault 'tor2:swp1->gpu02:eth0,rate=0.1,limit=3'
 	finds "loss gpu01:eth0->tor1:swp1 exact nic-to-tor" "loss tor2:swp1->gpu02:eth0 exact tor-to-nic"
 	ib_write_bw_had_no_error
 }
