@@ -4,6 +4,7 @@ if not cunit.found()
 endif
 
 test_tools = [
+  executable('paint', 'bench/paint.c', dependencies: [marker, sim], build_by_default: false),
   executable('replay', 'e2e/replay.c', dependencies: collector, build_by_default: false),
   executable('traffic', 'bench/traffic.c', dependencies: sim, build_by_default: false),
 ]
@@ -17,19 +18,27 @@ unit_sources = files(
   'unit/fixture.c',
   'unit/incident_test.c',
   'unit/inference_test.c',
+  'unit/journal_test.c',
   'unit/marking_test.c',
+  'unit/mlx5_test.c',
+  'unit/priority_test.c',
   'unit/property_test.c',
   'unit/report_test.c',
   'unit/rfc_test.c',
   'unit/scene.c',
+  'unit/schedule_test.c',
+  'unit/selftest_test.c',
   'unit/test.c',
   'unit/trust_test.c',
 )
+subdir('connectx')
 test_tools += executable(
   'unit-tests',
   unit_sources,
-  dependencies: [cunit, collector, localizer, sim],
+  dependencies: [cunit, collector, localizer, marker, sim],
   build_by_default: false,
 )
+
+subdir('marker')
 
 alias_target('test-tools', test_tools)
