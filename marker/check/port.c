@@ -43,9 +43,10 @@ static bool has_capability(unsigned capability)
 static void check_privileges(struct checklist *list, const struct nic *nic,
                              const struct backend_type *type)
 {
-	const char *needs = "CAP_BPF and CAP_NET_ADMIN";
+	const char *needs = "CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN";
 	bool has = has_capability(CAP_NET_ADMIN) &&
-	           (has_capability(CAP_BPF) || has_capability(CAP_SYS_ADMIN));
+	           ((has_capability(CAP_BPF) && has_capability(CAP_PERFMON)) ||
+	            has_capability(CAP_SYS_ADMIN));
 
 	if (type == &backend_mlx5) {
 		needs = "CAP_NET_RAW";

@@ -33,6 +33,11 @@ test_verbs_are_found_through_a_link_and_after_installing() {
 	exits 1 "$installed" locate -f "$EXAMPLES/mtu/fabric.json" "$EXAMPLES"/mtu/*.gz
 }
 
+test_the_readme_shows_what_the_demo_prints() {
+	exits 1 dyetrace locate -f "$EXAMPLES/last-hop/fabric.json" "$EXAMPLES"/last-hop/*.pcap.gz
+	sed -n '/^LOSS/,/^Checked/p' "$ROOT/README.md" | diff - out
+}
+
 test_parts_include_only_lib_and_themselves() {
 	(cd "$ROOT" && grep -rHoE --include='*.[ch]' '^#include "[^"]*/' -- */) >includes
 	(($(wc -l <includes) > 100))
@@ -45,11 +50,11 @@ test_code_that_decides_does_no_io() {
 	local calls='\b(f?printf|fputs|fopen|open|read|write|log_[a-z]*|clock_[a-z]*_ns)\('
 
 	grep -qE "$calls" "$ROOT/collector/session.c" "$ROOT/collector/station.c"
-	exits 1 grep -rnE "$calls" "$ROOT"/{collector/count,collector/decode,localizer/analysis,sim/model}
+	exits 1 grep -rnE "$calls" "$ROOT"/{collector/count,collector/decode,localizer/analysis,marker/{journal,schedule}.c,sim/model}
 }
 
 test_heavy_libraries_stay_where_they_are_needed() {
 	same "$(cd "$BUILD" && grep -l 'librte_eal\.so' -d skip dyetrace*)" dyetrace-collect-dpdk
-	ldd "$BUILD/dyetrace-locate" "$BUILD/dyetrace" >libraries
+	ldd "$BUILD"/dyetrace{,-locate,-mark} >libraries
 	lacks libraries libpcap
 }
