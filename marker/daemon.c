@@ -87,7 +87,9 @@ static void take_turn(struct daemon *daemon, const struct turn *turn)
 	roster_read(daemon->roster);
 
 	struct instant done = read_clocks();
-	bool on_time = schedule_was_kept(&daemon->schedule, turn, done.unix_ns);
+	bool on_time = schedule_was_kept(&daemon->schedule, turn, done.unix_ns) &&
+	               !(journal_has_stragglers(daemon->journal) &&
+	                 schedule_overran_middle(&daemon->schedule, turn, done.unix_ns));
 
 	if (!on_time)
 		explain_missed_turn(daemon, turn, done);
@@ -151,6 +153,7 @@ bool daemon_run(const struct mark_settings *settings, const struct fabric *fabri
 		journal_finish(daemon.journal);
 	}
 	journal_destroy(daemon.journal);
+	output_finish(&daemon.output);
 	if (daemon.output.failed)
 		*error = daemon.output.error;
 	return started && !daemon.output.failed;

@@ -21,6 +21,7 @@ struct journal {
 	id_list points;  /* that the tap could see */
 	id_list watched; /* that it does; sorted */
 	int64_t time_ns;
+	bool has_stragglers;
 	struct page pages[2]; /* by colour */
 };
 
@@ -144,6 +145,7 @@ static void add_count(struct journal *journal, const id_list *ports,
 
 	struct report_row *row = find_row(page, ports, count);
 
+	journal->has_stragglers |= page != present_page(journal);
 	row->packets += count->packets;
 	row->bytes += count->bytes;
 	if (!coloured)
@@ -177,6 +179,11 @@ void journal_note_flip(struct journal *journal, int64_t late_ns)
 	report->flip_late_us = (uint64_t)(MAX(late_ns, 0) / NS_PER_US);
 }
 
+bool journal_has_stragglers(const struct journal *journal)
+{
+	return journal->has_stragglers;
+}
+
 void journal_spoil(struct journal *journal)
 {
 	journal->pages[0].report.complete = false;
@@ -195,6 +202,7 @@ void journal_move(struct journal *journal, int64_t time_ns, bool on_time)
 	if (!on_time)
 		journal_spoil(journal);
 	journal->time_ns = time_ns;
+	journal->has_stragglers = false;
 
 	for (int i = 0; i < 2; i++) {
 		int colour = older ^ i;

@@ -27,6 +27,9 @@ void journal_add(struct journal *journal, const id_list *ports,
 void journal_add_vitals(struct journal *journal, const report_nics *growth);
 void journal_note_flip(struct journal *journal, int64_t late_ns);
 
+/* Whether this span has had packets of the colour that is not its block's own. */
+bool journal_has_stragglers(const struct journal *journal);
+
 /* Makes the open blocks incomplete. */
 void journal_spoil(struct journal *journal);
 

@@ -2,6 +2,7 @@ marker_needs = [lib, dependency('libibverbs'), dependency('libmnl')]
 marker_sources = files(
   'daemon.c',
   'ethtool.c',
+  'identity.c',
   'journal.c',
   'lock.c',
   'netdev.c',

@@ -44,11 +44,11 @@ static struct nic *find_roce_port(const nic_list *found, const struct fabric *fa
 
 static bool find_interface(const char *name, struct nic *nic)
 {
-	if (strlen(name) >= IF_NAMESIZE || if_nametoindex(name) == 0)
+	/* By way of the index, so that an alternative name leads to the same lock. */
+	if (strlen(name) >= IF_NAMESIZE || !if_indextoname(if_nametoindex(name), nic->netdev.s))
 		return false;
 
-	nic->offloaded = netdev_has_rdma_hardware(name);
-	snprintf(nic->netdev.s, sizeof nic->netdev.s, "%s", name);
+	nic->offloaded = netdev_rests_on_rdma_hardware(nic->netdev.s);
 	return true;
 }
 

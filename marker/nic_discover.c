@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "lib/base/log.h"
+#include "marker/netdev.h"
 #include "marker/nic.h"
 #include "marker/sysfs.h"
 
-#define STACK_DEPTH_MAX 8 /* the kernel's own limit on nested interfaces */
 #define LOWER_PREFIX "lower_"
 
 static bool is_bond(const struct netdev_name *netdev)
@@ -38,7 +38,7 @@ static void read_stack(struct nic *nic)
 	char names[1024];
 	char *rest;
 
-	for (int depth = 0; depth < STACK_DEPTH_MAX && step_down(&nic->netdev); depth++)
+	for (int depth = 0; depth < NETDEV_DEPTH_MAX && step_down(&nic->netdev); depth++)
 		continue;
 	if (!sysfs_read(sysfs_path("class/net/%s/bonding/slaves", nic->netdev.s).s, names,
 	                sizeof names))

@@ -1,14 +1,17 @@
 #include "marker/output.h"
 
+#include <errno.h>
+#include <limits.h>
 #include <poll.h>
 #include <unistd.h>
 
 #include "lib/base/log.h"
-#include "lib/base/process.h"
 #include "lib/wire/report_json.h"
 
 /* How long a full pipe gets to drain, as a share of a block. */
 #define PATIENCE_DIVISOR 10
+#define LAST_PATIENCE_MS 1000
+#define BACKLOG_MAX ((size_t)4 << 20)
 
 static uint64_t add_up(const struct report *report, const report_rows *rows,
                        enum direction direction)
@@ -21,50 +24,92 @@ static uint64_t add_up(const struct report *report, const report_rows *rows,
 	return packets;
 }
 
-static void print_direction(const struct report *report, enum direction direction)
+static void print_direction(const struct report *report, enum direction direction, FILE *to)
 {
 	uint64_t uncoloured = add_up(report, &report->uncoloured, direction);
 	bool seen = false;
 
 	array_for_each (point, &report->sees)
 		seen |= point_direction(*point) == direction;
-	printf("  %s %s", direction == DIRECTION_TX ? "sent" : "received",
-	       seen ? text_count(add_up(report, &report->counts, direction)).s : "not counted");
+	fprintf(to, "  %s %s", direction == DIRECTION_TX ? "sent" : "received",
+	        seen ? text_count(add_up(report, &report->counts, direction)).s : "not counted");
 	if (uncoloured > 0)
-		printf(" (and %s on other DSCPs)", text_count(uncoloured).s);
+		fprintf(to, " (and %s on other DSCPs)", text_count(uncoloured).s);
 }
 
-static void print_totals(const struct marking *marking, const struct report *report)
+static void print_totals(const struct marking *marking, const struct report *report, FILE *to)
 {
-	printf("%s  DSCP %u", text_time(report->block * marking->interval_ms).s,
-	       marking->dscp[marking_colour(report->block)]);
-	print_direction(report, DIRECTION_TX);
-	print_direction(report, DIRECTION_RX);
-	puts(report->complete ? "" : "  incomplete");
+	fprintf(to, "%s  DSCP %u", text_time(report->block * marking->interval_ms).s,
+	        marking->dscp[marking_colour(report->block)]);
+	print_direction(report, DIRECTION_TX, to);
+	print_direction(report, DIRECTION_RX, to);
+	fputs(report->complete ? "\n" : "  incomplete\n", to);
 }
 
-/* Waiting for a reader would stop the flips, on which every other tap depends. */
-static bool has_room(struct output *output)
+/* Writes for as long as the reader keeps up. A pipe that polls as writable takes PIPE_BUF bytes. */
+static void drain(struct output *output, int64_t patience_ms)
 {
-	int patience_ms = (int)(output->fabric->marking.interval_ms / PATIENCE_DIVISOR);
-	bool stalled = poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, patience_ms) == 0;
+	int64_t deadline_ns = clock_monotonic_ns() + patience_ms * NS_PER_MS;
+	size_t done = 0;
 
-	if (stalled && !output->stalled)
-		log_warning("standard output is not being read; marking goes on, and reports are "
-		            "dropped until it is");
-	output->stalled = stalled;
-	return !stalled;
+	while (done < output->backlog.n && !output->failed) {
+		int left_ms = (int)(MAX(0, deadline_ns - clock_monotonic_ns()) / NS_PER_MS);
+
+		if (poll(&(struct pollfd){STDOUT_FILENO, POLLOUT, 0}, 1, left_ms) <= 0)
+			break;
+
+		ssize_t written = write(STDOUT_FILENO, output->backlog.at + done,
+		                        MIN(output->backlog.n - done, PIPE_BUF));
+
+		if (written < 0) {
+			output->failed = true;
+			error_format(&output->error, "cannot write to standard output: %s",
+			             strerror(errno));
+		}
+		done += (size_t)MAX(written, 0);
+	}
+	output->backlog.n -= done;
+	if (done > 0)
+		memmove(output->backlog.at, output->backlog.at + done, output->backlog.n);
+}
+
+static void enqueue(struct output *output, const struct report *report)
+{
+	char *text;
+	size_t size;
+	FILE *to = mem_check(open_memstream(&text, &size));
+
+	if (output->json)
+		report_write(output->fabric, report, to);
+	else
+		print_totals(&output->fabric->marking, report, to);
+	fclose(to);
+
+	array_reserve(&output->backlog, output->backlog.n + size);
+	memcpy(output->backlog.at + output->backlog.n, text, size);
+	output->backlog.n += size;
+	free(text);
 }
 
 void output_report(const struct report *report, void *context)
 {
 	struct output *output = context;
 
-	if (output->failed || !has_room(output))
-		return;
-	if (output->json)
-		report_write(output->fabric, report, stdout);
-	else
-		print_totals(&output->fabric->marking, report);
-	output->failed = !process_flush_output(&output->error);
+	if (output->backlog.n < BACKLOG_MAX)
+		enqueue(output, report);
+	drain(output, output->stalled ? 0 : output->fabric->marking.interval_ms / PATIENCE_DIVISOR);
+
+	bool stalled = output->backlog.n > 0 && !output->failed;
+
+	if (stalled && !output->stalled)
+		log_warning("standard output is not being read; marking goes on, and reports past "
+		            "%d MiB are dropped",
+		            (int)(BACKLOG_MAX >> 20));
+	output->stalled = stalled;
+}
+
+void output_finish(struct output *output)
+{
+	drain(output, LAST_PATIENCE_MS);
+	array_free(&output->backlog);
 }

@@ -1,6 +1,7 @@
 #include "marker/roster.h"
 
 #include "lib/base/log.h"
+#include "marker/identity.h"
 #include "marker/post.h"
 
 #define SEARCH_PERIOD_MAX_BLOCKS 16
@@ -75,10 +76,15 @@ struct roster *roster_create(const struct mark_settings *settings, const struct 
 	struct roster *roster = mem_zeroed(1, sizeof *roster);
 	nic_list nics = {0};
 	id_list missing = {0};
-	bool ok = true;
 
 	*roster = (struct roster){settings, fabric, host, journal};
 	nic_find_all(fabric, host, &nics, &missing);
+
+	enum identity identity = identity_check(fabric, host, &nics, error);
+	bool ok = identity != IDENTITY_WRONG;
+
+	if (identity == IDENTITY_DOUBTFUL && nics.n > 0)
+		log_warning("%s", error->text);
 	array_for_each (nic, &nics)
 		ok = ok && add_post(roster, nic, error);
 	ok = ok && explain_missing(roster, &missing, error);

@@ -4,6 +4,7 @@
 
 enum phase {
 	PHASE_FLIP,
+	PHASE_QUARTER,
 	PHASE_BAND_START,
 	PHASE_MIDDLE,
 	PHASE_BAND_END,
@@ -16,6 +17,7 @@ static int64_t tick_time_ns(const struct marking *marking, int64_t tick)
 	int64_t band_ns = interval_ns / MARKING_OFF_PHASE_DIVISOR;
 	const int64_t offset_ns[PHASES] = {
 		[PHASE_FLIP] = 0,
+		[PHASE_QUARTER] = interval_ns / SCHEDULE_TOLERANCE_DIVISOR,
 		[PHASE_BAND_START] = interval_ns / 2 - band_ns,
 		[PHASE_MIDDLE] = interval_ns / 2,
 		[PHASE_BAND_END] = interval_ns / 2 + band_ns,
@@ -78,4 +80,13 @@ bool schedule_take(struct schedule *schedule, struct instant now, struct turn *t
 bool schedule_was_kept(const struct schedule *schedule, const struct turn *turn, int64_t done_ns)
 {
 	return turn->step_ns == 0 && done_ns - turn->due_ns <= tolerance_ns(schedule);
+}
+
+bool schedule_overran_middle(const struct schedule *schedule, const struct turn *turn,
+                             int64_t done_ns)
+{
+	int64_t block = marking_block_at(&schedule->marking, turn->due_ns);
+	int64_t middle_ns = tick_time_ns(&schedule->marking, block * PHASES + PHASE_MIDDLE);
+
+	return turn->due_ns < middle_ns && done_ns >= middle_ns;
 }

@@ -1,13 +1,14 @@
 /*
  * When the marker acts. It does no I/O and is handed the time.
  *
- * Four ticks cut each block into spans. Within a span, all packets of one colour belong to one
+ * Five ticks cut each block into spans. Within a span, all packets of one colour belong to one
  * block and are all in phase or all off phase (see marking.h). Counters that are read at every
- * tick therefore say what a timestamp on every packet would.
+ * tick therefore say what a timestamp on every packet would. The one at L/4 takes the previous
+ * block's last packets well before the middle, so that the next may be late without confusing them.
  *
  *     flip                              off phase                              flip
- *      |-----------------------------|----|----|-----------------------------|
- *      nL                          0.45  0.5  0.55                         (n+1)L
+ *      |---------------|-------------|----|----|-----------------------------|
+ *      nL             0.25         0.45  0.5  0.55                         (n+1)L
  *                                  block n - 1 is final
  */
 #pragma once
@@ -47,3 +48,7 @@ bool schedule_take(struct schedule *schedule, struct instant now, struct turn *t
 
 /* Whether a turn whose work ended at this time leaves the blocks around it exact. */
 bool schedule_was_kept(const struct schedule *schedule, const struct turn *turn, int64_t done_ns);
+
+/* Whether a reading that was due before the block's middle ran past it, and so mixed two blocks. */
+bool schedule_overran_middle(const struct schedule *schedule, const struct turn *turn,
+                             int64_t done_ns);

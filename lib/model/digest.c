@@ -15,7 +15,7 @@ void digest_add(struct digest *digest, const struct report *report)
 
 	array_for_each (row, &report->counts) {
 		digest->packets += row->packets;
-		digest->off_phase += row->has_flow ? 0 : row->off_phase;
+		digest->off_phase += row->has_flow || !report_measures(report) ? 0 : row->off_phase;
 	}
 	array_for_each (row, &report->uncoloured)
 		digest->uncoloured += row->packets;

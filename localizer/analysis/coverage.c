@@ -234,6 +234,9 @@ bool coverage_suffices(const struct coverage *coverage, const struct outcome *ou
 		return error_set(
 			reason, "the taps contradict one another; if a capture has only some ports "
 				"or one direction, say so in its \"sees\" under \"taps\"");
+	if (coverage->extent.packets == 0 && coverage->tally.foreign_packets > 0)
+		return error_set(reason, "the fabric file has no path for these packets; give each "
+		                         "host's port its \"ip\", and list every link");
 	if (coverage->extent.packets == 0)
 		return error_set(reason, "no packet was counted soundly at two points of its path; "
 		                         "add a capture from further along it");

@@ -52,12 +52,14 @@ struct backend_type {
 	/* Starts counting, with colour 0. On failure it leaves nothing behind. */
 	struct backend *(*open)(const struct backend_config *config, struct error *error);
 
-	/* Packets leave in this colour from now on; it may be the present one. Not for count_only.
+	/*
+	 * Packets leave in this colour from now on; it may be the present one. Not for count_only.
+	 * A back end may stop colouring if no flip follows within two intervals.
 	 */
 	bool (*flip)(struct backend *backend, int colour, struct error *error);
 
 	/*
-	 * Appends what it has counted, of both colours, since the last read. The daemon reads four
+	 * Appends what it has counted, of both colours, since the last read. The daemon reads five
 	 * times a block, and adds the readings up into blocks.
 	 */
 	bool (*read)(struct backend *backend, struct backend_reading *reading, struct error *error);

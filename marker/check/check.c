@@ -7,6 +7,7 @@
 #include "lib/base/process.h"
 #include "marker/check/port.h"
 #include "marker/check/traffic.h"
+#include "marker/identity.h"
 
 /* A packet's block is right while two clocks and its delay differ by under half an interval. */
 static void check_clock(struct checklist *list, const struct marking *marking)
@@ -81,6 +82,8 @@ int check_run(const struct mark_settings *settings, const struct fabric *fabric,
 
 	nic_find_all(fabric, host, &nics, &missing);
 	check_clock(&list, &fabric->marking);
+	if (identity_check(fabric, host, &nics, &error) != IDENTITY_PLAUSIBLE)
+		checklist_add(&list, "identity", GRADE_FAIL, "%s", error.text);
 	check_missing(&list, fabric, host, &missing);
 	if (nics.n > 0)
 		check_nics(&list, settings, fabric, &nics);

@@ -164,6 +164,41 @@ test_bpf_refuses_a_hardware_roce_port() {
 	has err "not bpf: it is a hardware RoCE port"
 }
 
+test_bpf_refuses_a_vlan_on_a_bond_of_hardware_roce_ports() {
+	host eth0
+	mkdir -p sys/class/net/eth0/lower_bond0/lower_ens1/device/infiniband
+	SYSFS_PATH=$PWD/sys refuses "hardware RoCE port" mark --duration 1
+}
+
+test_another_hosts_name_is_refused() {
+	host eth0
+	put fabric.json "$(jq '.nodes.gpu01.ports.eth0.ip = ["198.18.1.2"] |
+		.nodes.gpu02 = {role: "host", ports: {eth0: {ip: ["198.18.2.2"]}}}' fabric.json)"
+	ip -n "$namespace" address add 198.18.9.9/32 dev eth0
+	exits 0 mark --duration 0.1
+	has err "none of gpu01's addresses"
+	ip -n "$namespace" address add 198.18.2.2/32 dev eth0
+	refuses "give --node gpu02" mark --duration 0.1
+	exits 1 mark --check
+	has out "give --node gpu02"
+	ip -n "$namespace" address add 198.18.1.2/32 dev eth0
+	exits 0 mark --duration 0.1
+	lacks err "--node"
+}
+
+test_a_renamed_port_is_unmeasured_and_another_name_shares_its_lock() {
+	host eth0
+	start_marker
+	ip -n "$namespace" link property add dev eth0 altname rail0
+	sed s/eth0/rail0/g fabric.json >other.json
+	refuses "another marker" mark -f other.json --duration 0.1
+
+	ip -n "$namespace" link set eth0 down
+	ip -n "$namespace" link set eth0 name old0
+	await_blocks 1 '.sees == []'
+	has log "was renamed"
+}
+
 test_dscps_of_different_priorities_get_a_warning_where_no_map_says_so() {
 	host eth0
 	put fabric.json "$(jq '.marking.dscp = [26, 34]' fabric.json)"
@@ -192,6 +227,21 @@ test_a_reader_that_stalls_does_not_stop_the_flips() {
 	marker=$!
 	at_exit kill -KILL "$marker"
 	await 20 grep -q "standard output is not being read" log
+	await 20 is_changed ipv4
+	await 20 is_changed ipv4+dscp27
+	stop_marker
+}
+
+test_a_reader_that_stalls_within_a_report_holds_nothing_up() {
+	host eth0
+	mkfifo pipe
+	exec 3<>pipe
+	"${inside[@]}" dyetrace mark -f fabric.json --node gpu01 --json >pipe 2>log &
+	marker=$!
+	at_exit kill -KILL "$marker"
+	start_courier eth0 swp0 {ipv4,ipv6}+spray
+	await 60 grep -q "standard output is not being read" log
+	stop_courier
 	await 20 is_changed ipv4
 	await 20 is_changed ipv4+dscp27
 	stop_marker

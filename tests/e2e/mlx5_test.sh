@@ -9,17 +9,18 @@ measured() {
 	(($(tail -n "+${2:-1}" out | grep -vF '"complete":false' | grep -c '"packets"') >= $1))
 }
 
-# Leaves gpu01.jsonl and the ToR's tor1-in.pcap.
+# Leaves gpu01.jsonl and the ToR's tor1-in.pcap. Give it long blocks: on a busy machine a marker
+# can really be half of a short one late.
 mark_a_while() {
 	FAKE_CAPTURE=tor1-in.pcap start_marker --json
-	await 30 measured 4
+	await 60 measured 3
 	stop_marker
 	lacks err "left behind"
 	mv out gpu01.jsonl
 }
 
 test_is_the_default_and_counts_what_the_tor_sees() {
-	fake_host 200
+	fake_host 1000
 	mark_a_while
 	has err "mlx5_0/1" "mlx5" "flow steering colours and counts"
 
@@ -32,7 +33,7 @@ test_is_the_default_and_counts_what_the_tor_sees() {
 }
 
 test_loss_on_the_first_cable_is_found_exactly() {
-	fake_host 200
+	fake_host 1000
 	FAKE_LOSS=1 mark_a_while
 	exits 1 dyetrace locate -f fabric.json --json gpu01.jsonl tor1-in.pcap
 

@@ -199,3 +199,20 @@ TEST(the_nics_own_counters_and_the_flip_go_to_the_present_block)
 	           "\"nic\":[{\"port\":\"gpu01:eth0\",\"timeouts\":3}],\"flip_late_us\":61}");
 	tear_down(&desk);
 }
+
+TEST(packets_of_the_other_colour_are_stragglers_until_the_span_ends)
+{
+	struct backend_count count = {DIRECTION_RX, .colour = 0, .packets = 1};
+	const struct backend_reading reading = {.counts = {&count, 1, 1}};
+	struct desk desk;
+
+	set_up(&desk);
+	journal_add(desk.journal, &desk.port[0], &reading);
+	EXPECT(!journal_has_stragglers(desk.journal));
+	count.colour = 1;
+	journal_add(desk.journal, &desk.port[0], &reading);
+	EXPECT(journal_has_stragglers(desk.journal));
+	move(&desk, 102250);
+	EXPECT(!journal_has_stragglers(desk.journal));
+	tear_down(&desk);
+}

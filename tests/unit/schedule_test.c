@@ -20,7 +20,7 @@ static struct schedule started_at(int64_t ms)
 
 TEST(ticks_fall_on_absolute_boundaries_whenever_it_starts)
 {
-	static const int64_t due_ms[] = {100450, 100500, 100550, 101000, 101450};
+	static const int64_t due_ms[] = {100250, 100450, 100500, 100550, 101000, 101250};
 	struct schedule schedule = started_at(100123);
 	struct turn turn;
 
@@ -68,6 +68,18 @@ TEST(a_flip_may_end_a_quarter_of_a_block_late)
 	EXPECT(!schedule_was_kept(&schedule, &turn, 101251 * NS_PER_MS));
 }
 
+TEST(a_reading_that_runs_past_the_middle_is_noticed)
+{
+	struct schedule schedule = started_at(100300);
+	struct turn turn;
+
+	REQUIRE(schedule_take(&schedule, at(100450, 0), &turn));
+	EXPECT(!schedule_overran_middle(&schedule, &turn, 100499 * NS_PER_MS));
+	EXPECT(schedule_overran_middle(&schedule, &turn, 100500 * NS_PER_MS));
+	REQUIRE(schedule_take(&schedule, at(100600, 0), &turn));
+	EXPECT(!schedule_overran_middle(&schedule, &turn, 100600 * NS_PER_MS));
+}
+
 TEST(after_a_suspension_one_turn_catches_up)
 {
 	struct schedule schedule = started_at(100900);
@@ -76,7 +88,7 @@ TEST(after_a_suspension_one_turn_catches_up)
 	REQUIRE(schedule_take(&schedule, at(107001, 0), &turn));
 	EXPECT(turn.flip && turn.step_ns == 0);
 	EXPECT(!schedule_was_kept(&schedule, &turn, 107001 * NS_PER_MS));
-	EXPECT_EQ(schedule_due_ns(&schedule), 107450 * NS_PER_MS);
+	EXPECT_EQ(schedule_due_ns(&schedule), 107250 * NS_PER_MS);
 }
 
 TEST(a_step_back_is_not_waited_out)
@@ -88,8 +100,8 @@ TEST(a_step_back_is_not_waited_out)
 	EXPECT_EQ(turn.step_ns, -37 * NS_PER_SECOND);
 	EXPECT(turn.flip && !schedule_was_kept(&schedule, &turn, 64000 * NS_PER_MS));
 
-	REQUIRE(schedule_take(&schedule, at(101450, -37000), &turn));
-	EXPECT(schedule_was_kept(&schedule, &turn, 64450 * NS_PER_MS));
+	REQUIRE(schedule_take(&schedule, at(101250, -37000), &turn));
+	EXPECT(schedule_was_kept(&schedule, &turn, 64250 * NS_PER_MS));
 }
 
 TEST(a_small_step_back_repeats_no_tick)

@@ -75,6 +75,8 @@ static bool read_counts(struct backend *backend, struct backend_reading *reading
 	flows_read(&bpf->flows, bpf->painter, reading);
 	if (!hook_holds(&bpf->hook))
 		return error_set(error, "the interface, or the marker's tc program on it, is gone");
+	if ((int)if_nametoindex(bpf->nic->netdev.s) != bpf->hook.ifindex)
+		return error_set(error, "the interface was renamed, or moved to another namespace");
 	if (netdev_has_rdma_hardware(bpf->nic->netdev.s))
 		return error_set(error, "it has become a hardware RoCE port");
 	return true;
