@@ -1,6 +1,6 @@
 /*
  * Times the marker's tc programs inside the kernel, with BPF_PROG_TEST_RUN. Prints a line for each
- * case: the median nanoseconds per packet, and its name. The first is the cost of the timing loop.
+ * case: nanoseconds per packet without the cost of the timing loop, then with it, and its name.
  */
 #include <bpf/bpf.h>
 #include <err.h>
@@ -51,16 +51,27 @@ static int compare_times(const void *a, const void *b)
 	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static uint32_t median_ns(int program_fd, const struct trial *trial)
+static uint32_t median(uint32_t times_ns[RUNS])
 {
-	uint32_t times_ns[RUNS];
+	qsort(times_ns, RUNS, sizeof *times_ns, compare_times);
+	return times_ns[RUNS / 2];
+}
+
+/* The empty program runs next to each measurement, since the machine's speed drifts. */
+static void measure(int program_fd, int empty_fd, const struct trial *trial)
+{
+	uint32_t gross_ns[RUNS];
+	uint32_t net_ns[RUNS];
 
 	for (uint32_t peer = 0; peer < FLOWS; peer++)
 		run(program_fd, trial, peer, 1);
-	for (uint32_t i = 0; i < RUNS; i++)
-		times_ns[i] = run(program_fd, trial, i, REPEATS);
-	qsort(times_ns, RUNS, sizeof *times_ns, compare_times);
-	return times_ns[RUNS / 2];
+	for (uint32_t i = 0; i < RUNS; i++) {
+		uint32_t loop_ns = run(empty_fd, trial, i, REPEATS);
+
+		gross_ns[i] = run(program_fd, trial, i, REPEATS);
+		net_ns[i] = gross_ns[i] - MIN(loop_ns, gross_ns[i]);
+	}
+	printf("%u %u %s\n", median(net_ns), median(gross_ns), trial->name);
 }
 
 static int load_empty_program(void)
@@ -84,10 +95,10 @@ int main(void)
 		errx(EXIT_FAILURE, "%s", error.text);
 	painter_paint(painter, 1, 3600 * NS_PER_SECOND);
 
-	printf("%u an empty program\n", median_ns(load_empty_program(), trials));
+	int empty_fd = load_empty_program();
+
 	for (const struct trial *trial = trials; trial < trials + LENGTH_OF(trials); trial++)
-		printf("%u %s\n", median_ns(painter->program_fd[trial->direction], trial),
-		       trial->name);
+		measure(painter->program_fd[trial->direction], empty_fd, trial);
 	painter_destroy(painter);
 	return EXIT_SUCCESS;
 }
