@@ -4,11 +4,6 @@
 
 #include "marker/netdev.h"
 
-static const char *short_name(const struct fabric *fabric, port_id port)
-{
-	return strchr(fabric->ports.at[port].name, ':') + 1;
-}
-
 static bool has_name(const struct nic *nic, const char *name)
 {
 	array_for_each (member, &nic->members)
@@ -34,7 +29,7 @@ static bool has_address(const struct nic *nic, const struct fabric *fabric, port
 static struct nic *find_roce_port(const nic_list *found, const struct fabric *fabric, port_id port)
 {
 	array_for_each (nic, found)
-		if (has_name(nic, short_name(fabric, port)))
+		if (has_name(nic, fabric_port_short_name(fabric, port)))
 			return nic;
 	array_for_each (nic, found)
 		if (has_address(nic, fabric, port))
@@ -63,7 +58,7 @@ void nic_find_all(const struct fabric *fabric, node_id host, nic_list *nics, id_
 
 		if (roce) {
 			array_push(&roce->ports, *port);
-		} else if (find_interface(short_name(fabric, *port), &plain)) {
+		} else if (find_interface(fabric_port_short_name(fabric, *port), &plain)) {
 			array_push(&plain.ports, *port);
 			array_push(nics, plain);
 		} else {
@@ -82,7 +77,7 @@ void nic_find_all(const struct fabric *fabric, node_id host, nic_list *nics, id_
 struct netdev_name nic_port_netdev(const struct nic *nic, const struct fabric *fabric, port_id port)
 {
 	array_for_each (member, &nic->members)
-		if (strcmp(member->s, short_name(fabric, port)) == 0)
+		if (strcmp(member->s, fabric_port_short_name(fabric, port)) == 0)
 			return *member;
 	return nic->netdev;
 }

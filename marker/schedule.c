@@ -14,7 +14,7 @@ enum phase {
 static int64_t tick_time_ns(const struct marking *marking, int64_t tick)
 {
 	int64_t interval_ns = marking_interval_ns(marking);
-	int64_t band_ns = interval_ns / MARKING_OFF_PHASE_DIVISOR;
+	int64_t band_ns = marking_band_ns(marking);
 	const int64_t offset_ns[PHASES] = {
 		[PHASE_FLIP] = 0,
 		[PHASE_QUARTER] = interval_ns / SCHEDULE_TOLERANCE_DIVISOR,

@@ -168,7 +168,7 @@ void counter_end(struct counter *counter)
 static void bound_zone(struct counter *counter, int64_t time_ns)
 {
 	int64_t interval_ns = marking_interval_ns(&counter->marking);
-	int64_t band_ns = interval_ns / MARKING_OFF_PHASE_DIVISOR;
+	int64_t band_ns = marking_band_ns(&counter->marking);
 	int64_t middle_ns = time_ns - time_ns % interval_ns + interval_ns / 2;
 	const int64_t edges_ns[] = {middle_ns - interval_ns / 2, middle_ns - band_ns, middle_ns,
 	                            middle_ns + band_ns, middle_ns + interval_ns / 2};

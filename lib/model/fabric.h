@@ -100,6 +100,12 @@ static inline const struct node *fabric_port_node(const struct fabric *fabric, p
 	return &fabric->nodes.at[fabric->ports.at[port].node];
 }
 
+/* Its name without the node's. */
+static inline const char *fabric_port_short_name(const struct fabric *fabric, port_id port)
+{
+	return strchr(fabric->ports.at[port].name, ':') + 1;
+}
+
 /* Points. */
 
 static inline size_t fabric_point_count(const struct fabric *fabric)

@@ -68,10 +68,16 @@ static inline int64_t marking_block_of(const struct marking *marking, int64_t ti
 	return marking_colour(newest) == colour ? newest : newest - 1;
 }
 
+/* How far the off-phase band reaches to either side of a block's middle. */
+static inline int64_t marking_band_ns(const struct marking *marking)
+{
+	return marking_interval_ns(marking) / MARKING_OFF_PHASE_DIVISOR;
+}
+
 static inline bool marking_is_off_phase(const struct marking *marking, int64_t time_ns, int colour)
 {
 	int64_t block = marking_block_of(marking, time_ns, colour);
-	int64_t band_ns = marking_interval_ns(marking) / MARKING_OFF_PHASE_DIVISOR;
+	int64_t band_ns = marking_band_ns(marking);
 
 	return time_ns < marking_window_start_ns(marking, block) + band_ns ||
 	       time_ns >= marking_window_end_ns(marking, block) - band_ns;

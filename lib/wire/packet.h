@@ -32,7 +32,6 @@
 #define IPV6_NEXT_HEADER 6
 #define IPV6_HOP_LIMIT 7
 #define IPV6_SRC 8
-#define IPV6_DST 24
 #define IPV6_HEADER_SIZE 40
 
 #define UDP_SRC_PORT 0

@@ -67,7 +67,7 @@ static void judge_total(struct standing *standing, const struct census_row *row,
 		                    row->row->off_phase);
 }
 
-void phase_screen(struct standing *standing, const struct census *census)
+bool phase_screen(struct standing *standing, const struct census *census)
 {
 	/* In this order: an unmarked flow says nothing of a clock, nor a bad clock of a sender. */
 	static judgement *const judgements[] = {judge_sender, judge_clocks, judge_lone_tap};
@@ -92,7 +92,11 @@ void phase_screen(struct standing *standing, const struct census *census)
 			judgements[i](standing, &flow->flow.src, census->block, &vote);
 		}
 	}
+
+	bool any = off_phase.n > 0;
+
 	array_free(&off_phase);
 	array_free(&vote.taps);
 	array_free(&vote.off_phase_taps);
+	return any;
 }

@@ -7,5 +7,5 @@
 #include "localizer/analysis/census.h"
 #include "localizer/analysis/standing.h"
 
-/* Convicts the senders and the clocks. */
-void phase_screen(struct standing *standing, const struct census *census);
+/* Convicts the senders and the clocks. Returns whether any flow was off phase. */
+bool phase_screen(struct standing *standing, const struct census *census);

@@ -100,12 +100,8 @@ void standing_blame_sender(struct standing *standing, const struct ip *sender, i
 {
 	const id_list *ports = fabric_find_ip(standing->fabric, sender);
 	struct finding finding = standing_sighting(SYMPTOM_SENDER_OFF_PHASE, block, packets);
-	struct record *record = &add_sender(standing, sender)->marking;
 
-	/* This can come while a block is judged, after later ones were screened. */
-	if (!record_distrusts(record, block + TRUST_HORIZON))
-		record_convict(record, block);
-
+	record_convict(&add_sender(standing, sender)->marking, block);
 	if (ports) {
 		standing_blame_host(standing, standing->fabric->ports.at[ports->at[0]].node, block,
 		                    packets);

@@ -1,7 +1,7 @@
 /*
  * The record of each tap, sender and element: when it was last shown to be unsound. Distrust
  * reaches TRUST_HORIZON blocks to either side of that, since real loss can cancel the evidence in
- * any one block. Convictions come in the order of their blocks, and none may lie past the horizon
+ * any one block. No conviction may lie past the horizon
  * of a block that is asked about.
  */
 #pragma once
@@ -17,9 +17,10 @@ struct record {
 	int64_t distrusted_before; /* a block */
 };
 
+/* One that comes while a block is judged, after later ones were screened, shortens nothing. */
 static inline void record_convict(struct record *record, int64_t block)
 {
-	record->distrusted_before = block + TRUST_HORIZON + 1;
+	record->distrusted_before = MAX(record->distrusted_before, block + TRUST_HORIZON + 1);
 }
 
 static inline bool record_distrusts(const struct record *record, int64_t block)

@@ -294,21 +294,24 @@ static void screen_rewrites(struct trust *trust)
 
 void trust_screen(struct trust *trust, const struct block *block)
 {
-	const struct balance *surplus;
-
 	trust->block = block;
 	standing_observe(&trust->standing, block);
 	take_census(trust, STAGE_SCREENING);
-	phase_screen(&trust->standing, &trust->census);
+	if (phase_screen(&trust->standing, &trust->census))
+		take_census(trust, STAGE_SCREENING);
 
 	/* Each round leaves out one more tap or sender, so it ends. */
-	do {
-		take_census(trust, STAGE_SCREENING);
+	for (;;) {
 		subtract(trust, NULL, ID_NONE, &trust->sheet);
-		surplus = first_surplus(&trust->sheet);
-		if (surplus && !screen_self_contradictions(trust))
+
+		const struct balance *surplus = first_surplus(&trust->sheet);
+
+		if (!surplus)
+			break;
+		if (!screen_self_contradictions(trust))
 			screen_surplus(trust, surplus);
-	} while (surplus);
+		take_census(trust, STAGE_SCREENING);
+	}
 	screen_rewrites(trust);
 }
 

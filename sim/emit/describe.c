@@ -28,8 +28,7 @@ static json_t *describe_node(const struct topology *topology, node_id id)
 		return json_pack("{ss ss}", "role", "switch", "mac", mac.s);
 
 	struct ip ip = topology_host_ip(topology, id - topology_host_node(topology, 0));
-	const char *port =
-		topology->fabric->ports.at[node->ports.at[0]].name + strlen(node->name) + 1;
+	const char *port = fabric_port_short_name(topology->fabric, node->ports.at[0]);
 
 	return json_pack("{ss s{s{ss s[s]}}}", "role", "host", "ports", port, "mac", mac.s, "ip",
 	                 ip_text(&ip).s);
